@@ -1,0 +1,92 @@
+// Package envelope is the wire protocol cueline/0.1: the prompts that go to a
+// controller and the commands that come back. It does no I/O.
+package envelope
+
+import "time"
+
+// Protocol is the name that every observation and command carries.
+const Protocol = "cueline/0.1"
+
+// An Identity ties a command to the observation that it answers.
+type Identity struct {
+	Protocol  string `json:"protocol"`
+	RunID     string `json:"run_id"`
+	Round     int    `json:"round"`
+	RequestID string `json:"request_id"`
+}
+
+// An Action is what a command asks for.
+type Action string
+
+// The five actions.
+const (
+	Dispatch Action = "dispatch"
+	Wait     Action = "wait"
+	Inspect  Action = "inspect"
+	Complete Action = "complete"
+	Blocked  Action = "blocked"
+)
+
+// A Command is the controller's decision for one round. Each action uses only
+// its own fields.
+type Command struct {
+	Identity
+	Action Action `json:"action"`
+
+	// Jobs belongs to dispatch.
+	Jobs []JobSpec `json:"jobs,omitempty"`
+	// JobIDs belongs to wait and inspect, and takes ids or keys.
+	JobIDs []string `json:"job_ids,omitempty"`
+	// WaitMS belongs to wait. Nil means no limit.
+	WaitMS *int `json:"wait_ms,omitempty"`
+	// EvidenceOffset and EvidenceHash belong to inspect. A nil offset asks for
+	// the head and tail.
+	EvidenceOffset *int   `json:"evidence_offset,omitempty"`
+	EvidenceHash   string `json:"evidence_hash,omitempty"`
+	// Reason belongs to blocked.
+	Reason string `json:"reason,omitempty"`
+	// FinalDeliveryText belongs to complete and blocked.
+	FinalDeliveryText string `json:"final_delivery_text,omitempty"`
+}
+
+// A Mode says whether a job may change the workspace.
+type Mode string
+
+// An Advise job only reads; a Work job may write.
+const (
+	Advise Mode = "advise"
+	Work   Mode = "work"
+)
+
+// A JobSpec is a job as the controller asked for it.
+type JobSpec struct {
+	Key  string `json:"job_key"`
+	Lane string `json:"lane"`
+	Mode Mode   `json:"mode"`
+	Task string `json:"task"`
+	// Required is true when nil.
+	Required *bool `json:"required,omitempty"`
+	// TimeoutMS is ten minutes when zero.
+	TimeoutMS int `json:"timeout_ms,omitempty"`
+	// Runner pins one of the lane's candidates.
+	Runner string `json:"runner,omitempty"`
+	// Workdir is a folder inside the run's.
+	Workdir string `json:"workdir,omitempty"`
+	// Background lets the next prompt go out before the job has ended.
+	Background bool `json:"background,omitempty"`
+	// After names the jobs, by key, that must succeed first.
+	After []string `json:"after,omitempty"`
+	// Owns names the only paths that a work job may change.
+	Owns []string `json:"owns,omitempty"`
+}
+
+// IsRequired says whether the run may not complete while the job is active.
+func (j JobSpec) IsRequired() bool { return j.Required == nil || *j.Required }
+
+// Timeout returns how long the job may run.
+func (j JobSpec) Timeout() time.Duration {
+	if j.TimeoutMS == 0 {
+		return 10 * time.Minute
+	}
+	return time.Duration(j.TimeoutMS) * time.Millisecond
+}
