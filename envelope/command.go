@@ -90,3 +90,9 @@ func (j JobSpec) Timeout() time.Duration {
 	}
 	return time.Duration(j.TimeoutMS) * time.Millisecond
 }
+
+// Envelope returns the command as a controller should write it: between its
+// tags, inside a code fence.
+func (c Command) Envelope() string {
+	return "```json\n" + openControl + encode(c) + closeControl + "\n```"
+}
