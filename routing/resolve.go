@@ -1,0 +1,105 @@
+package routing
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/runner"
+)
+
+// Resolve builds the job for the candidate that Spec.Runner names, and refuses
+// all that [Config.Choose] does but an unavailable program. It does no I/O, so
+// the same request gives the same job after a restart. A built-in's job has no
+// Argv.
+func (c *Config) Resolve(req Request) (runner.Job, error) {
+	candidates, bad := c.candidatesFor(req.Spec)
+	if bad != nil {
+		return runner.Job{}, bad
+	}
+	if req.Spec.Runner == "" {
+		return runner.Job{}, errorf(codeRunnerUnknown, "the job names no runner; set Spec.Runner to the id that Choose returned")
+	}
+	if refusal := c.admit(candidates[0], req); refusal != nil {
+		return runner.Job{}, noRoute(req.Spec, []*Error{refusal})
+	}
+	job, unsafe := candidates[0].job(req)
+	if unsafe != nil {
+		return runner.Job{}, unsafe
+	}
+	return job, nil
+}
+
+// job builds the job of an admitted candidate. If the task is unsafe it says
+// so, beside a job without the task that will do for asking about availability.
+func (c Candidate) job(req Request) (runner.Job, *Error) {
+	spec := req.Spec
+	job := runner.Job{
+		ID: req.JobID, Key: spec.Key, Lane: spec.Lane, Candidate: c.ID, Task: spec.Task,
+		Writes:    spec.Mode == envelope.Work,
+		Workspace: req.Workspace,
+		Dir:       cmp.Or(req.Dir, req.Workspace),
+		Timeout:   spec.Timeout(),
+		Format:    c.Output,
+	}
+	if c.Builtin != "" {
+		return job, nil
+	}
+	for _, name := range sortedKeys(c.Env) {
+		job.Env = append(job.Env, name+"="+c.Env[name])
+	}
+	for _, name := range req.Withhold {
+		if !slices.Contains(c.PassEnv, name) {
+			job.Withhold = append(job.Withhold, name)
+		}
+	}
+	if c.Confine {
+		job.Confine = &runner.Confinement{Writable: slices.Clone(c.Writable), Required: req.ReadOnly || req.RequireConfinement}
+	}
+
+	task := spec.Task
+	if c.Agent && !req.Verbatim {
+		task = agentTask(spec, req.Workspace)
+	}
+	if c.TaskInput == TaskOnStdin {
+		job.Stdin = task
+	}
+	template := c.template(spec.Mode)
+	job.Files = c.files(template)
+	job.Argv = expand(template, job, spec.Mode, task)
+	if cause := unsafeTask(template, job.Argv, task); cause != "" {
+		job.Argv = expand(template, job, spec.Mode, "")
+		return job, errorf(codeTaskUnsafe, "%s takes its task as an argument, and this one %s", quote(c.ID), cause)
+	}
+	return job, nil
+}
+
+// agentTask opens with words of its own, so that an agent never reads the start
+// of the task as an option or as one of its slash commands.
+func agentTask(spec envelope.JobSpec, workspace string) string {
+	var text strings.Builder
+	text.WriteString("You are doing one job for a controller that will see only your final message. Nobody can answer questions.\n")
+	switch {
+	case spec.Mode == envelope.Advise:
+		text.WriteString("Mode: advise. Read and reason, but change no file.\n")
+	case len(spec.Owns) == 0:
+		text.WriteString("Mode: work. You may change files in the workspace, and nowhere else.\n")
+	default:
+		text.WriteString("Mode: work. You may change only these paths, relative to " + workspace + ":\n")
+		for _, path := range spec.Owns {
+			text.WriteString("- " + path + "\n")
+		}
+	}
+	text.WriteString("\nThe task:\n\n" + spec.Task + "\n\n" + reportRequest)
+	return text.String()
+}
+
+const reportRequest = `End with a short report under these headings:
+- Conclusion
+- Evidence
+- Files and lines
+- Checks run (each command and its result; say so if you ran none)
+- Risks
+- Next step
+`
