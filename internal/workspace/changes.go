@@ -1,0 +1,78 @@
+package workspace
+
+import (
+	"context"
+	"io"
+
+	"github.com/cueline-go/cueline/internal/workspace/objects"
+)
+
+// The kinds of Change.
+const (
+	Added    = "added"
+	Modified = "modified"
+	Deleted  = "deleted"
+)
+
+// A Change is what happened to one file. Lines are not counted in a binary file.
+type Change struct {
+	Path       string `json:"path"`
+	Kind       string `json:"kind"`
+	Insertions int    `json:"insertions,omitempty"`
+	Deletions  int    `json:"deletions,omitempty"`
+}
+
+func kindOf(existed, exists bool) string {
+	switch {
+	case !existed:
+		return Added
+	case !exists:
+		return Deleted
+	}
+	return Modified
+}
+
+// Changes lists the files that differ over a span, in the order of their paths.
+func (w *Workspace) Changes(ctx context.Context, span Span) ([]Change, error) {
+	deltas, err := w.diff(ctx, span)
+	var changes []Change
+	for _, d := range deltas {
+		changes = append(changes, Change{d.Path, kindOf(d.Old.Mode != 0, d.New.Mode != 0), d.Insertions, d.Deletions})
+	}
+	return changes, err
+}
+
+func (w *Workspace) diff(ctx context.Context, span Span) ([]objects.Delta, error) {
+	store, err := w.store()
+	if err != nil {
+		return nil, err
+	}
+	deltas, err := store.Diff(ctx, span.From, span.To)
+	if err != nil {
+		return nil, unavailable(ctx, err)
+	}
+	return deltas, nil
+}
+
+// Patch writes a span as a patch that git apply takes. Like Checkpoint, it
+// leaves out the files added over leftovers while their content is the same.
+func (w *Workspace) Patch(ctx context.Context, out io.Writer, span, leftovers Span) error {
+	store, err := w.store()
+	if err != nil {
+		return err
+	}
+	deltas, err := w.diff(ctx, span)
+	if err != nil || len(deltas) == 0 {
+		return err
+	}
+	leftOut, err := addedOver(ctx, store, leftovers)
+	if err != nil {
+		return unavailable(ctx, err)
+	}
+	omit := map[int]bool{}
+	for i, d := range deltas {
+		id, left := leftOut[d.Path]
+		omit[i] = left && (d.Old.Mode == 0 && d.New.ID == id || d.New.Mode == 0 && d.Old.ID == id)
+	}
+	return store.Patch(ctx, out, span.From, span.To, omit)
+}

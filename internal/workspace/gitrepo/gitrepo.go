@@ -1,0 +1,121 @@
+// Package gitrepo looks at the user's git repositories. It writes nothing, and
+// runs none of the programs that their configuration names.
+package gitrepo
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cueline-go/cueline/internal/workspace/disk"
+)
+
+// patience bounds a git command, which would wait forever on a FIFO.
+const patience = 30 * time.Second
+
+// A Repo is one working tree.
+type Repo struct {
+	Top    string // the folder that holds .git
+	Dir    string // what belongs to this working tree alone
+	Common string // what all working trees share
+}
+
+// At returns the repository whose top folder is dir.
+func At(dir string) (Repo, bool) {
+	r := Repo{Top: dir, Dir: filepath.Join(dir, ".git")}
+	if target, ok := strings.CutPrefix(pointer(r.Dir), "gitdir: "); ok {
+		r.Dir = under(dir, target)
+	}
+	if _, err := os.Lstat(filepath.Join(r.Dir, "HEAD")); err != nil {
+		return Repo{}, false
+	}
+	r.Common = under(r.Dir, pointer(filepath.Join(r.Dir, "commondir")))
+	return r, true
+}
+
+// Around returns the nearest repository at or above dir.
+func Around(dir string) (Repo, bool) {
+	for {
+		if r, ok := At(dir); ok || dir == filepath.Dir(dir) {
+			return r, ok
+		}
+		dir = filepath.Dir(dir)
+	}
+}
+
+// Excludes returns the path of the user's global ignore file, as seen from
+// dir, and whether git disregards case there. Without git it gives the defaults.
+func Excludes(ctx context.Context, dir string) (file string, foldCase bool) {
+	if xdg := os.Getenv("XDG_CONFIG_HOME"); xdg != "" {
+		file = filepath.Join(xdg, "git", "ignore")
+	} else if home, err := os.UserHomeDir(); err == nil {
+		file = filepath.Join(home, ".config", "git", "ignore")
+	}
+	// The command also fails when neither key is set.
+	out, _ := git(ctx, dir, "config", "-z", "--get-regexp", `^core\.(excludesfile|ignorecase)$`)
+	for _, record := range out {
+		switch key, value, valued := strings.Cut(record, "\n"); key {
+		case "core.excludesfile":
+			file = configPath(dir, value)
+		case "core.ignorecase":
+			foldCase = !valued || slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(value))
+		}
+	}
+	return file, foldCase
+}
+
+// TrackedIgnored lists the files under dir that are tracked although they match
+// an ignore pattern. It lists none if git is missing or distrusts the repository.
+func TrackedIgnored(ctx context.Context, dir string) []string {
+	out, _ := git(ctx, dir, "-c", "core.fsmonitor=", "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+	return out
+}
+
+// git runs a command that prints NUL-terminated records.
+func git(ctx context.Context, dir string, args ...string) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd.Dir = dir
+	cmd.Env = append(Environ(), "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=")
+	out, err := cmd.Output()
+	if err != nil {
+		return nil, err
+	}
+	records := strings.Split(string(out), "\x00")
+	return records[:len(records)-1], nil
+}
+
+// Environ returns the environment without git's variables, which point at
+// another repository when this program runs from a hook.
+func Environ() []string {
+	return slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return strings.HasPrefix(strings.ToUpper(v), "GIT_")
+	})
+}
+
+// pointer reads a one-line file, or gives "" if there is none.
+func pointer(name string) string {
+	data, _ := disk.Read(os.OpenFile, name, 1<<20)
+	return strings.TrimRight(string(data), "\r\n")
+}
+
+func configPath(base, value string) string {
+	if rest, ok := strings.CutPrefix(value, "~/"); ok {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, rest)
+		}
+	}
+	return under(base, value)
+}
+
+func under(base, name string) string {
+	if filepath.IsAbs(name) {
+		return filepath.Clean(name)
+	}
+	return filepath.Join(base, name)
+}

@@ -1,0 +1,98 @@
+// Package workspace is a run's hold on the folder that it works in: paths that
+// stay inside it, the writer lock, checkpoints with diff and undo, and the
+// built-in read, search and edit.
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/cueline-go/cueline/internal/workspace/ignore"
+	"github.com/cueline-go/cueline/internal/workspace/objects"
+)
+
+var (
+	// ErrUnavailable says that checkpoints cannot be taken or read here.
+	ErrUnavailable = errors.New("checkpoints are unavailable")
+	// ErrEditedSince says that going on would overwrite somebody else's edit.
+	ErrEditedSince = errors.New("edited since")
+	// ErrNotStarted says that an edit changed nothing, and so may be run.
+	ErrNotStarted = errors.New("the edit had not started")
+)
+
+// Rules are the ignore rules as they stood at one moment. They survive JSON.
+// The zero value ignores nothing.
+type Rules = ignore.Rules
+
+// ReadRules reads the rules that git would apply in root. It needs neither git
+// nor a repository, and gives up on the deeper levels of a huge folder.
+func ReadRules(ctx context.Context, root string) (Rules, error) {
+	rules, err := ignore.Read(ctx, filepath.Clean(root), maxEntries)
+	if err != nil {
+		return Rules{}, fmt.Errorf("read the ignore rules of %s: %w", root, err)
+	}
+	return rules, nil
+}
+
+// Config says which workspace to open, and for which run.
+type Config struct {
+	Root    string   // absolute, with links resolved
+	Home    string   // holds the locks and each run's folder
+	Key     string   // names the run's own folder under Home
+	Rules   Rules    // as they stood when the run started
+	Protect []string // slash-separated paths from Root that checkpoints hold even when ignored
+}
+
+// A Workspace is safe for concurrent use, also by other processes. Keep one for
+// as long as a run is driven: it remembers which files it has already stored.
+type Workspace struct {
+	cfg     Config
+	rules   func() ignore.Dir
+	writing chan struct{} // hands the lock from one goroutine to the next without polling
+
+	mu   sync.Mutex
+	memo memo
+}
+
+// Open returns a workspace without touching the disk.
+func Open(cfg Config) *Workspace {
+	cfg.Root = filepath.Clean(cfg.Root)
+	return &Workspace{
+		cfg:     cfg,
+		rules:   sync.OnceValue(func() ignore.Dir { return cfg.Rules.Root(cfg.Root) }),
+		writing: make(chan struct{}, 1),
+	}
+}
+
+// Remove deletes the run's folder under Home, with its checkpoints and journals.
+func (w *Workspace) Remove() error {
+	dir, err := w.own("")
+	if err != nil {
+		return err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.memo = memo{}
+	return os.RemoveAll(dir)
+}
+
+// own returns a path in the run's folder.
+func (w *Workspace) own(name string) (string, error) {
+	if key := w.cfg.Key; w.cfg.Home == "" || !filepath.IsLocal(key) || filepath.Clean(key) == "." {
+		return "", fmt.Errorf("home %q and key %q name no folder for the run", w.cfg.Home, key)
+	}
+	return filepath.Abs(filepath.Join(w.cfg.Home, "workspaces", w.cfg.Key, name))
+}
+
+func (w *Workspace) store() (objects.Store, error) {
+	dir, err := w.own("git")
+	return objects.Store(dir), err
+}
+
+func (w *Workspace) abs(rel string) string {
+	return filepath.Join(w.cfg.Root, filepath.FromSlash(rel))
+}
