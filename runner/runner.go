@@ -113,7 +113,9 @@ type File struct {
 // A Confinement lets a job write only to a private temporary folder, to the
 // workspace if [Job.Writes] is set, and to the paths in Writable.
 type Confinement struct {
-	// Writable paths are absolute, or begin with "~/" for the home folder.
+	// Writable paths are absolute, or begin with "~/" for the home folder. One
+	// that is missing is created, as a folder. None may overlap cueline's home,
+	// nor the workspace of a job that does not write.
 	Writable []string `json:"writable,omitempty"`
 	// Required refuses the job where confinement is not to be had. Otherwise it
 	// runs, and [Outcome.Confined] is false.

@@ -1,0 +1,79 @@
+package runner
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// CanConfine returns nil if [Process] can enforce a [Confinement] on this
+// machine, or says why it cannot. It needs Landlock as of Linux 6.2.
+func CanConfine() error { return checkLandlock() }
+
+// writablePaths returns the real paths that a confined job may write to, its
+// private folder aside. Landlock cannot exclude a folder from a writable one,
+// so a path that overlaps what must stay untouched is refused.
+func writablePaths(job Job, home, tempDir string) ([]string, error) {
+	var declared []string
+	if job.Writes {
+		declared = append(declared, job.Workspace)
+	}
+	declared = append(declared, job.Confine.Writable...)
+	for i, path := range declared {
+		if rest, ok := strings.CutPrefix(path, "~/"); ok {
+			userHome, err := os.UserHomeDir()
+			if err != nil {
+				return nil, fmt.Errorf("writable path %s: %w", path, err)
+			}
+			path = filepath.Join(userHome, rest)
+		}
+		if !filepath.IsAbs(path) {
+			return nil, fmt.Errorf("writable path %q must be absolute or begin with ~/", path)
+		}
+		declared[i] = filepath.Clean(path)
+	}
+
+	home = realPath(home)
+	if contains(home, realPath(tempDir)) {
+		return nil, fmt.Errorf("the temporary folder %s is in cueline's home, which a confined job may not write to; set TMPDIR to another", tempDir)
+	}
+	var paths []string
+	for _, path := range declared {
+		resolved := realPath(path)
+		if overlap(resolved, home) {
+			return nil, fmt.Errorf("writable path %s overlaps cueline's home %s, which a confined job may not write to; name a narrower path or move the home", path, home)
+		}
+		if !job.Writes && job.Workspace != "" && overlap(resolved, realPath(job.Workspace)) {
+			return nil, fmt.Errorf("writable path %s overlaps the workspace %s, which this job may only read; name a path outside it", path, job.Workspace)
+		}
+		// A path inside another needs no rule, and must not get one: an earlier
+		// job could have made it a link to anywhere.
+		if !slices.ContainsFunc(declared, func(outer string) bool {
+			return outer != path && (contains(outer, path) || contains(realPath(outer), path) && realPath(outer) != path)
+		}) {
+			paths = append(paths, resolved)
+		}
+	}
+	return paths, nil
+}
+
+// realPath resolves the links in as much of an absolute path as exists.
+func realPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	parent := filepath.Dir(path)
+	if parent == path {
+		return path
+	}
+	return filepath.Join(realPath(parent), filepath.Base(path))
+}
+
+func contains(dir, path string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+func overlap(a, b string) bool { return contains(a, b) || contains(b, a) }

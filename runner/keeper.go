@@ -1,0 +1,150 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime"
+	"sync/atomic"
+	"syscall"
+)
+
+// keeperName is a keeper's argv[0]. Unlike a variable in the environment, it is
+// not inherited, and it shows in ps.
+const keeperName = "cueline-keeper"
+
+// A keeper reads its orders from standard input, and inherits these. Its
+// standard output is not used, since the host's packages may print as they load.
+const (
+	claimFD = 3 + iota
+	resultFD
+	firstHoldFD
+)
+
+var useKeeper atomic.Bool
+
+// Keeper lets jobs outlive this program. Call it first in main, or in TestMain.
+//
+// From then on [Process] supervises each job in a keeper: a copy of this
+// program in which Keeper does that work and never returns. If the program dies
+// or detaches, the job goes on under its timeout, and [Process.Reattach] gets
+// its true outcome. The program's package initializers run in each keeper too,
+// so they should be quick and harmless.
+//
+// On Windows it does nothing.
+func Keeper() {
+	if runtime.GOOS == "windows" {
+		return
+	}
+	if len(os.Args) == 2 && os.Args[0] == keeperName {
+		// Not os.Exit, which waits for a second under the race detector.
+		syscall.Exit(keep(jobFiles(os.Args[1])))
+	}
+	useKeeper.Store(true)
+}
+
+type keeperOrders struct {
+	Plan plan
+	// Stdin is here as bytes, which JSON does not alter.
+	Stdin []byte
+	Holds int
+}
+
+// keep is a keeper's main function.
+func keep(files jobFiles) int {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	defer stop()
+	var orders keeperOrders
+	if err := json.NewDecoder(os.Stdin).Decode(&orders); err != nil {
+		return 1 // the host died first, and the claim says "never started"
+	}
+	c := &claim{inherit(claimFD, files.claim()), files}
+	defer c.Close()
+	result := inherit(resultFD, "result")
+	pl := orders.Plan
+	pl.inKeeper, pl.Job.Stdin = true, string(orders.Stdin)
+	for i := range orders.Holds {
+		pl.Job.Hold = append(pl.Job.Hold, inherit(firstHoldFD+i, "hold"))
+	}
+	adoptOrphans()
+
+	out := cancelledEarly()
+	if ctx.Err() == nil {
+		out = supervise(ctx, pl, c)
+	}
+	closeAll(pl.Job.Hold)
+	if _, err := result.Write(encodeOutcome(files.record(out))); err != nil {
+		files.sync() // no host is there to put it in the log
+	}
+	return 0
+}
+
+// runInKeeper has a keeper supervise a job whose claim is held.
+func (p *Process) runInKeeper(ctx context.Context, pl plan, c *claim) (Outcome, error) {
+	keeper, result, err := startKeeper(pl, c)
+	if err != nil {
+		return c.files.record(notStarted(fmt.Errorf("start its keeper: %w", err))), nil
+	}
+	defer result.Close()
+	defer context.AfterFunc(ctx, func() {
+		if p.detaching(ctx, pl.Job) {
+			result.Close()
+		} else {
+			_ = keeper.Process.Signal(syscall.SIGTERM) // it may have just ended
+		}
+	})()
+	data, err := io.ReadAll(result)
+	if errors.Is(err, os.ErrClosed) {
+		go keeper.Wait() //nolint:errcheck // only so that it leaves no zombie
+		return Outcome{}, ErrDetached
+	}
+	_ = keeper.Wait() // the outcome or the claim says more than its status
+	if out, err := decodeOutcome(data); err == nil {
+		return out, nil
+	}
+
+	out, err := p.settle(c)
+	switch {
+	case !errors.Is(err, ErrNotStarted):
+		return out, err
+	case p.detaching(ctx, pl.Job):
+		return Outcome{}, ErrDetached
+	case ctx.Err() != nil:
+		return c.files.record(cancelledEarly()), nil
+	}
+	err = fmt.Errorf("its keeper ended first (%v); runner.Keeper must be the first call in main", keeper.ProcessState)
+	return c.files.record(notStarted(err)), nil
+}
+
+// startKeeper returns a keeper that has its orders, and the pipe of its outcome.
+func startKeeper(pl plan, c *claim) (*exec.Cmd, *os.File, error) {
+	self, err := executable()
+	if err != nil {
+		return nil, nil, err
+	}
+	result, theirs, err := os.Pipe()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer theirs.Close()
+	keeper := &exec.Cmd{Path: self, Args: []string{keeperName, string(c.files)}}
+	isolate(keeper, append([]*os.File{c.File, theirs}, pl.Job.Hold...))
+	stdin, err := keeper.StdinPipe()
+	if err == nil {
+		err = keeper.Start()
+	}
+	if err != nil {
+		result.Close()
+		return nil, nil, err
+	}
+	orders := keeperOrders{Plan: pl, Stdin: []byte(pl.Job.Stdin), Holds: len(pl.Job.Hold)}
+	orders.Plan.Job.Stdin, orders.Plan.Job.Task = "", ""
+	_ = json.NewEncoder(stdin).Encode(orders) // a keeper that died is found out by its result
+	stdin.Close()
+	return keeper, result, nil
+}
