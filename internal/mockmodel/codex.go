@@ -1,0 +1,46 @@
+package mockmodel
+
+import (
+	"crypto/rand"
+	"fmt"
+	"path/filepath"
+	"testing"
+)
+
+// Codex starts a model for Codex. An item is one output item of the Responses
+// API, of any type, on one line.
+func Codex(t testing.TB, script ...Item) *Model {
+	t.Helper()
+	m, mux := start(t, "codex", script)
+	mux.Handle("POST /v1/responses", m.scripted(func(item Item) []string {
+		return []string{
+			fmt.Sprintf(`data: {"type":"response.output_item.done","item":%s}`, item),
+			fmt.Sprintf(`data: {"type":"response.completed","response":{"id":"r1","usage":{"input_tokens":%d,"output_tokens":%d,"total_tokens":%d}}}`,
+				InputTokens, OutputTokens, InputTokens+OutputTokens),
+		}
+	}))
+	m.writeHomeFile(".codex/config.toml", "")
+	m.Env = append(m.Env, "CODEX_HOME="+filepath.Join(m.Home, ".codex"), "CODEX_API_KEY="+Key)
+	for _, setting := range []string{
+		`model_provider="mock"`,
+		`model_providers.mock={name="mock",base_url="` + m.url + `/v1",env_key="CODEX_API_KEY",wire_api="responses"}`,
+		"analytics.enabled=false", "feedback.enabled=false", "check_for_update_on_startup=false",
+		"features.plugins=false", "features.apps=false",
+	} {
+		m.Args = append(m.Args, "-c", setting)
+	}
+	return m
+}
+
+// CodexCall calls a function tool with a JSON object.
+func CodexCall(name, arguments string) Item {
+	return Item(fmt.Sprintf(`{"type":"function_call","call_id":"%s","name":%s,"arguments":%s}`, rand.Text(), Quote(name), Quote(arguments)))
+}
+
+// CodexShell runs a shell command.
+func CodexShell(command string) Item { return CodexCall("exec_command", `{"cmd":`+Quote(command)+`}`) }
+
+// CodexAnswer ends the turn with text.
+func CodexAnswer(text string) Item {
+	return Item(`{"type":"message","role":"assistant","content":[{"type":"output_text","text":` + Quote(text) + `}]}`)
+}
