@@ -171,7 +171,7 @@ func (b block) apply(c content) (next content, note string, err error) {
 		note = fmt.Sprintf("%s replaced by %d at line %d", plural(len(b.search), "line"), len(b.text), line)
 	} else {
 		if err != nil {
-			set = charsetOf(nil)
+			set, text = charsetOf(nil), ""
 		}
 		end := lineEnd(text)
 		if text = strings.Join(b.text, end); len(b.text) > 0 && !b.noNewline {

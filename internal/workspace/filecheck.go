@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"errors"
 	"os"
 	"strings"
 )
@@ -15,7 +16,7 @@ func (w *Workspace) Exists(path string) bool {
 	return err == nil
 }
 
-// Contains reports whether a text file inside the workspace, ignored or not,
+// Contains reports whether a file inside the workspace, ignored or not,
 // holds text. Byte order marks and the kind of line end make no difference. For
 // a missing file the error wraps fs.ErrNotExist.
 func (w *Workspace) Contains(path, text string) (bool, error) {
@@ -29,7 +30,7 @@ func (w *Workspace) Contains(path, text string) (bool, error) {
 	}
 	defer root.Close()
 	held, err := readText(root, rel)
-	if err != nil {
+	if err != nil && !errors.Is(err, errBinary) {
 		return false, about(path, err)
 	}
 	return strings.Contains(held, unixLines(text)), nil

@@ -38,12 +38,13 @@ func charsetOf(data []byte) charset {
 	return charset{"", encoding.Nop}
 }
 
+// decode returns even a binary file's content, beside errBinary.
 func (c charset) decode(data []byte) (string, error) {
 	data, err := c.NewDecoder().Bytes(data[len(c.mark):])
 	if err != nil || bytes.IndexByte(data, 0) >= 0 {
-		return "", errBinary
+		err = errBinary
 	}
-	return string(data), nil
+	return string(data), err
 }
 
 func (c charset) encode(text string) ([]byte, error) {

@@ -46,12 +46,16 @@ func (r Rules) index(root string) *index {
 	for _, s := range r.Inner {
 		x.inner[x.fold(string(s.Dir))] = s
 		for _, name := range s.Tracked {
-			for p := x.fold(join(string(s.Dir), string(name))); p != "." && !x.tracked[p]; p = path.Dir(p) {
-				x.tracked[p] = true
-			}
+			x.track(join(string(s.Dir), string(name)))
 		}
 	}
 	return x
+}
+
+func (x *index) track(file string) {
+	for p := x.fold(file); p != "." && !x.tracked[p]; p = path.Dir(p) {
+		x.tracked[p] = true
+	}
 }
 
 // above returns the root before its own rules are added.
@@ -124,6 +128,7 @@ func (d Dir) with(s source) Dir {
 	strip := len(d.fold(join(d.path, "")))
 	if s.Repo {
 		d.layers = []layer{{patterns: d.global, strip: strip}}
+		d.excluded = d.excluded && !d.tracked[d.fold(d.path)] // a submodule in an ignored folder counts
 	}
 	if len(s.Patterns) > 0 {
 		d.layers = append(slices.Clip(d.layers), layer{patterns: d.compile(s.Patterns), strip: strip})

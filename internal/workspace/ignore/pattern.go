@@ -2,6 +2,7 @@ package ignore
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
@@ -29,7 +30,7 @@ func compile(line string) pattern {
 	case starred && !p.anchored && !strings.ContainsAny(rest, special):
 		p.glob, p.suffix = rest, true
 	default:
-		p.glob = translate(line)
+		p.glob = translate(widen(line))
 	}
 	return p
 }
@@ -63,7 +64,19 @@ func (p pattern) matches(path string, isDir bool) bool {
 	case p.suffix:
 		return strings.HasSuffix(path, p.glob)
 	}
-	return doublestar.MatchUnvalidated(p.glob, path)
+	return doublestar.MatchUnvalidated(p.glob, widen(path))
+}
+
+// widen makes each byte a character, since git's "?" matches one byte.
+func widen(s string) string {
+	if !strings.ContainsFunc(s, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		return s
+	}
+	wide := make([]rune, len(s))
+	for i := range wide {
+		wide[i] = rune(s[i])
+	}
+	return string(wide)
 }
 
 // trimSpaces drops the spaces that end a line, but for one after a backslash.

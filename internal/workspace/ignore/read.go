@@ -31,8 +31,13 @@ func Read(ctx context.Context, root string, limit int) (Rules, error) {
 	if inRepo && repo.Top != root {
 		r.Outer = readOuter(repo.Top, root)
 	}
-	w := walk{ctx: ctx, budget: limit, index: r.index(root), patterned: len(r.Global)+len(r.Outer) > 0}
-	r.Unread = w.levels(w.above(r.Outer))
+	w := walk{ctx: ctx, budget: limit, index: r.index(root)}
+	top := w.above(r.Outer)
+	if len(r.Outer) > 0 {
+		w.readTracked(top)
+	}
+	r.Unread = w.levels(top)
+	w.recordTracked(top.with(w.inner[""]))
 	for _, dir := range slices.Sorted(maps.Keys(w.inner)) {
 		r.Inner = append(r.Inner, w.inner[dir])
 	}
@@ -42,17 +47,13 @@ func Read(ctx context.Context, root string, limit int) (Rules, error) {
 // A walk collects rules, one depth after another.
 type walk struct {
 	*index
-	ctx       context.Context
-	budget    int
-	patterned bool
-	repos     []string
+	ctx    context.Context
+	budget int
+	files  []string // tracked, though git finds a pattern for them
 }
 
 // levels returns the first depth that it could not finish, or zero.
 func (w *walk) levels(root Dir) (unread int) {
-	if len(root.layers) > 1 {
-		w.repos = []string{""}
-	}
 	level := []Dir{root}
 	for len(level) > 0 && unread == 0 && w.ctx.Err() == nil {
 		var next []Dir
@@ -68,11 +69,6 @@ func (w *walk) levels(root Dir) (unread int) {
 		}
 		level = next
 	}
-	if w.patterned {
-		for _, repo := range w.repos {
-			w.addTracked(root, repo)
-		}
-	}
 	return unread
 }
 
@@ -80,11 +76,10 @@ func (w *walk) levels(root Dir) (unread int) {
 func (w *walk) visit(d Dir) (children []Dir) {
 	s := readSource(d.abs(), d.path)
 	if s.Repo {
-		w.repos = append(w.repos, d.path)
+		w.readTracked(d)
 	}
 	if s.Repo && d.path != "" || len(s.Patterns) > 0 {
 		w.inner[w.fold(d.path)] = s
-		w.patterned = w.patterned || len(s.Patterns) > 0
 	}
 	d = d.with(s)
 	f, err := os.Open(d.abs())
@@ -110,13 +105,24 @@ func (w *walk) visit(d Dir) (children []Dir) {
 	return children
 }
 
-func (w *walk) addTracked(root Dir, repo string) {
-	root = root.with(w.inner[""])
-	for _, file := range slices.Compact(gitrepo.TrackedIgnored(w.ctx, filepath.Join(w.root, repo))) {
-		file = join(repo, file)
+// readTracked lets the walk into ignored folders that hold tracked files, since
+// one of those may be a submodule.
+func (w *walk) readTracked(repo Dir) {
+	for _, file := range slices.Compact(gitrepo.TrackedIgnored(w.ctx, repo.abs())) {
+		w.files = append(w.files, join(repo.path, file))
+		w.track(join(repo.path, file))
+	}
+}
+
+// recordTracked keeps the tracked files that the rules would otherwise hide.
+func (w *walk) recordTracked(root Dir) {
+	d := root
+	for _, file := range w.files {
 		dir, name := path.Split(file)
-		dir = strings.TrimSuffix(dir, "/")
-		if root.IgnoresPath(file, false) {
+		if dir = strings.TrimSuffix(dir, "/"); dir != d.path {
+			d = root.Descend(path.Dir(file))
+		}
+		if d.excluded || d.matches(w.fold(file), false) || d.matches(w.fold(file), true) {
 			s := w.inner[w.fold(dir)]
 			s.Dir, s.Tracked = text(dir), append(s.Tracked, text(name))
 			w.inner[w.fold(dir)] = s

@@ -98,6 +98,7 @@ func (w *Writer) add(k kind, data []byte) (id ID, err error) {
 		if w.spool, err = os.CreateTemp(string(w.store), "tmp-"); err != nil {
 			return id, err
 		}
+		os.Remove(w.spool.Name()) // so that a kill leaves nothing; on Windows it waits for Close
 		w.buf = bufio.NewWriterSize(w.spool, 64<<10)
 		if w.zip, err = zlib.NewWriterLevel(w.buf, zlib.BestSpeed); err != nil {
 			return id, err
