@@ -42,7 +42,7 @@ type Candidate struct {
 	Disabled bool `json:"-"`
 	// Description tells the controller what the candidate is good at.
 	Description string `json:"description,omitempty"`
-	// Modes are the modes that the candidate takes. None means both.
+	// Modes are the modes that the candidate takes. Nil means both.
 	Modes []envelope.Mode `json:"modes,omitempty"`
 	// MaxConcurrent caps the candidate's jobs that run at once. Zero is no cap.
 	MaxConcurrent int `json:"max_concurrent,omitempty"`
@@ -54,7 +54,7 @@ type Candidate struct {
 	// {lane}, {mode}, {workdir} and {sandbox} are replaced, and one that is just
 	// {file:NAME} becomes the path of that entry of Files.
 	Argv []string `json:"argv,omitempty"`
-	// ModeArgs go before the first "--" of Argv, or else at its end.
+	// ModeArgs go before the last "--" of Argv, or else at its end.
 	ModeArgs map[envelope.Mode][]string `json:"mode_args,omitempty"`
 	// TaskInput is [TaskInArgv] when empty.
 	TaskInput TaskInput `json:"task_input,omitempty"`

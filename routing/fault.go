@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
@@ -65,11 +66,10 @@ func quoteAll(names []string) string {
 // misspells says whether word is more likely a slip for known than a word of
 // its own.
 func misspells(word, known string) bool {
-	if len(word) > 2*len(known)+4 {
+	word, known = bare(word), bare(known)
+	if len(word) > len(known)+2 || len(word) < len(known)-2 || word == "model" || word == "models" || word == "config" {
 		return false
 	}
-	bare := strings.NewReplacer("_", "", "-", "", " ", "")
-	word, known = bare.Replace(strings.ToLower(word)), bare.Replace(known)
 	switch distance := levenshtein.ComputeDistance(word, known); {
 	case distance == 0:
 		return true
@@ -80,4 +80,14 @@ func misspells(word, known string) bool {
 		return len(known) > 6 || utf8.RuneCountInString(word) == len(known) && strings.Trim(word, known) == "" && strings.Trim(known, word) == ""
 	}
 	return false
+}
+
+// bare makes task_input, taskInput and task-input the same word.
+func bare(word string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '_' || r == '-' || unicode.IsSpace(r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, word)
 }

@@ -104,6 +104,8 @@ func explainSyntax(before, rest []byte, err error) string {
 		return `JSON has no comments; remove this one or make it a "comment" key`
 	case (next == '}' || next == ']') && bytes.HasSuffix(bytes.TrimSpace(before), []byte(",")):
 		return fmt.Sprintf("JSON allows no comma before %q; remove it", next)
+	case next == '`':
+		return "this is Markdown around the JSON; remove the lines of backticks"
 	case next == '\'' || next == '“' || next == '”':
 		return "JSON takes only straight double quotes"
 	case next >= utf8.RuneSelf:

@@ -23,8 +23,9 @@ func (o offsets) nearest(path keyPath) int {
 
 // checkShape walks valid JSON beside the type Config, for what encoding/json
 // lets pass or cannot place: duplicate and misspelt keys, nulls, wrong types.
+// It also blanks the fraction of a number like 1.0, which no int would take.
 func checkShape(text []byte) (offsets, *fault) {
-	w := walker{text: text, tokens: json.NewDecoder(bytes.NewReader(text)), offsets: offsets{}}
+	w := walker{text: text, tokens: json.NewDecoder(bytes.NewReader(text)), offsets: offsets{}, fields: map[reflect.Type]fields{}}
 	w.tokens.UseNumber()
 	return w.offsets, w.value("", reflect.TypeFor[Config]())
 }
@@ -33,12 +34,19 @@ type walker struct {
 	text    []byte
 	tokens  *json.Decoder
 	offsets offsets
+	fields  map[reflect.Type]fields
 }
 
 // next returns the next token and its offset. The syntax is known to be sound.
 func (w *walker) next() (json.Token, int) {
 	offset := len(w.text) - len(bytes.TrimLeft(w.text[w.tokens.InputOffset():], " \t\r\n,:"))
 	token, _ := w.tokens.Token()
+	if number, ok := token.(json.Number); ok {
+		if whole, fraction, ok := strings.Cut(string(number), "."); ok && strings.Trim(fraction, "0") == "" {
+			copy(w.text[offset+len(whole):], strings.Repeat(" ", 1+len(fraction)))
+			token = json.Number(whole)
+		}
+	}
 	return token, offset
 }
 
@@ -63,7 +71,11 @@ func (w *walker) value(path keyPath, t reflect.Type) *fault {
 }
 
 func (w *walker) object(path keyPath, t reflect.Type) *fault {
-	known := fieldsOf(t)
+	known, ok := w.fields[t]
+	if !ok {
+		known = fieldsOf(t)
+		w.fields[t] = known
+	}
 	seen := map[string]bool{}
 	for w.tokens.More() {
 		token, offset := w.next()
@@ -75,6 +87,8 @@ func (w *walker) object(path keyPath, t reflect.Type) *fault {
 		switch {
 		case meant != "":
 			return &fault{path: path, offset: offset, cause: "unknown key " + quote(key) + "; did you mean " + meant + "?"}
+		case valueType == nil && limitsCandidate(key):
+			return &fault{path: path, offset: offset, cause: quote(key) + " has no effect here; move it into a candidate"}
 		case valueType == nil:
 			_ = w.tokens.Decode(new(json.RawMessage)) // skips the value
 			continue
@@ -88,6 +102,11 @@ func (w *walker) object(path keyPath, t reflect.Type) *fault {
 	}
 	w.next()
 	return nil
+}
+
+// limitsCandidate knows the keys that it would be unsafe to ignore on a lane.
+func limitsCandidate(key string) bool {
+	return key == "confine" || key == "modes" || key == "mode_args" || key == "max_concurrent"
 }
 
 type field struct {

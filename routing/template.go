@@ -21,8 +21,10 @@ const (
 // template returns the argv for a mode, with its placeholders still in it.
 func (c Candidate) template(mode envelope.Mode) []string {
 	at := len(c.Argv)
-	if i := slices.Index(c.Argv, endOfOptions); i > 0 {
-		at = i
+	for i := 1; i < len(c.Argv); i++ {
+		if c.Argv[i] == endOfOptions {
+			at = i
+		}
 	}
 	return slices.Concat(c.Argv[:at], c.ModeArgs[mode], c.Argv[at:])
 }
@@ -67,11 +69,10 @@ func expand(template []string, job runner.Job, mode envelope.Mode, task string) 
 	return argv
 }
 
-// unsafeTask says what is wrong with task as part of argv, if anything.
+// unsafeTask says what is wrong with task as part of argv, if anything. Only a
+// "--" right before it counts: an earlier one may belong to a wrapper like npx.
 func unsafeTask(template, argv []string, task string) string {
-	optionsEnded := false
 	for i := 1; i < len(template); i++ {
-		optionsEnded = optionsEnded || template[i] == endOfOptions
 		before, _, ok := strings.Cut(template[i], taskPlaceholder)
 		switch {
 		case !ok:
@@ -79,7 +80,7 @@ func unsafeTask(template, argv []string, task string) string {
 			return "holds a NUL character; remove it"
 		case len(argv[i]) > maxArg:
 			return fmt.Sprintf("is %d bytes too long; shorten it or split the job", len(argv[i])-maxArg)
-		case !optionsEnded && strings.Trim(before, "-") == "" && strings.HasPrefix(argv[i], "-"):
+		case template[i-1] != endOfOptions && strings.Trim(before, "-") == "" && strings.HasPrefix(argv[i], "-"):
 			return "would be read as an option; begin it with a word, not a dash"
 		}
 	}

@@ -64,6 +64,8 @@ func (c Candidate) check(path keyPath) *fault {
 	switch {
 	case strings.TrimSpace(c.ID) == "":
 		return path.key("id").faultf("a candidate needs an id")
+	case c.Modes != nil && len(c.Modes) == 0:
+		return path.key("modes").faultf("is empty; name a mode, or leave it out for both")
 	case c.MaxConcurrent < 0:
 		return path.key("max_concurrent").faultf("cannot be negative")
 	}

@@ -1,6 +1,9 @@
 package secret
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 const (
 	// minKeyLine is the shortest run of base64 that counts as a line of a key.
@@ -24,8 +27,13 @@ func findKeys(text string) []span {
 	for _, block := range base64Blocks(text) {
 		start, begun := afterBegin(text, block.start)
 		end, ended := beforeEnd(text, block.end)
-		if begun || ended {
+		switch {
+		case begun && ended:
 			found = append(found, span{start, end})
+		case begun:
+			found = append(found, span{start, block.end + fragmentAfter(text[block.end:])})
+		case ended:
+			found = append(found, span{block.start - fragmentBefore(text[:block.start]), end})
 		}
 	}
 	return found
@@ -56,48 +64,50 @@ func looksEncoded(run string) bool {
 	return upper > 0 && lower > 0 && 3*(upper+digits) >= len(run)
 }
 
-// afterBegin returns where the body that has a block at start opens, and
-// whether a private key's BEGIN line says so.
+// afterBegin returns the end of the private key's BEGIN line that stands
+// shortly before start, if there is one.
 func afterBegin(text string, start int) (int, bool) {
 	from := max(0, start-maxKeyGap)
 	before := text[from:start]
-	closing := strings.LastIndex(before, dashes)
-	if closing >= 0 {
-		opening := strings.LastIndex(before[:closing], dashes)
-		return from + closing + len(dashes), opening >= 0 && isKeyLabel(before[opening+len(dashes):closing], "BEGIN ")
+	opening := strings.LastIndex(before, dashes+"BEGIN ")
+	if opening < 0 {
+		return 0, false
 	}
-	// The cut may have left part of a line above the block.
-	if end := strings.LastIndexByte(before, '\n'); end >= 0 {
-		line := strings.LastIndexByte(before[:end], '\n') + 1
-		if endsInFragment(before[line:end]) {
-			return from + line, false
-		}
-	}
-	return start, false
+	label, rest, closed := strings.Cut(before[opening+len(dashes):], dashes)
+	return start - len(rest), closed && isKeyLabel(label) && !strings.Contains(rest, dashes)
 }
 
 // beforeEnd is the mirror of afterBegin.
 func beforeEnd(text string, end int) (int, bool) {
-	after := text[end:min(len(text), end+maxKeyGap)]
-	if gap, rest, ok := strings.Cut(after, dashes); ok {
-		label, _, _ := strings.Cut(rest, dashes)
-		return end + len(gap), isKeyLabel(label, "END ")
-	}
-	if gap, rest, ok := strings.Cut(after, "\n"); ok {
-		if line, _, _ := strings.Cut(rest, "\n"); endsInFragment(line) {
-			return end + len(gap) + 1 + len(line), false
+	gap, rest, _ := strings.Cut(text[end:min(len(text), end+maxKeyGap)], dashes+"END ")
+	label, _, _ := strings.Cut(rest, dashes)
+	return end + len(gap), isKeyLabel(label) && !strings.Contains(gap, dashes)
+}
+
+func isKeyLabel(label string) bool {
+	return strings.Contains(label[:min(len(label), 48)], "PRIVATE KEY")
+}
+
+// fragmentAfter returns how much of text, up to the end of its second line, may
+// be the short line at which a key was cut.
+func fragmentAfter(text string) int {
+	length, lines := 0, 0
+	for at := 0; at < min(len(text), maxKeyGap) && lines < 2; {
+		run := leading(text[at:], base64Extra)
+		if at += len(run); isMixed(run) {
+			length = at
 		}
+		if at < len(text) && text[at] == '\n' {
+			lines++
+		}
+		at++
 	}
-	return end, false
+	return length
 }
 
-func isKeyLabel(label, verb string) bool {
-	return strings.HasPrefix(label, verb) && strings.Contains(label[:min(len(label), 48)], "PRIVATE KEY")
-}
-
-// endsInFragment says whether a line's last word could be part of a key's line.
-func endsInFragment(line string) bool {
-	line = strings.TrimRight(line, "\r")
-	word := line[strings.LastIndexAny(line, " \t:|-")+1:]
-	return word == leading(word, base64Extra) && isMixed(word)
+// fragmentBefore is the mirror of fragmentAfter.
+func fragmentBefore(text string) int {
+	backwards := []byte(text[max(0, len(text)-maxKeyGap):])
+	slices.Reverse(backwards)
+	return fragmentAfter(string(backwards))
 }

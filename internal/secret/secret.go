@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -27,12 +28,18 @@ func NewMasker(environ []string, names []string) *Masker {
 		name, value, _ := strings.Cut(pair, "=")
 		value = strings.TrimSpace(value)
 		if (LooksSecret(name) || slices.Contains(names, name)) && !harmless(value) {
-			quoted, _ := json.Marshal(value) // a string always encodes
-			values = append(values, value, string(quoted[1:len(quoted)-1]), url.QueryEscape(value))
+			values = append(values, spellings(value)...)
 		}
 	}
 	slices.Sort(values)
 	return &Masker{values: slices.Compact(values)}
+}
+
+// spellings returns value as it is, and as strings and URLs escape it.
+func spellings(value string) []string {
+	inJSON, _ := json.Marshal(value) // a string always encodes
+	quoted := strconv.Quote(value)   // like JSON that leaves <, > and & alone
+	return []string{value, string(inJSON[1 : len(inJSON)-1]), quoted[1 : len(quoted)-1], url.QueryEscape(value)}
 }
 
 // Mask returns text with "[masked]" in place of the Masker's values, passwords

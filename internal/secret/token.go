@@ -12,6 +12,7 @@ type shape struct {
 	likely func(body string) bool
 }
 
+// There is room for 64 shapes.
 var shapes = [...]shape{
 	{"sk-", 32, "-_", hasRandomWord}, // OpenAI, Anthropic and their imitators
 	{"sk_live_", 16, "", isMixed},    // Stripe
@@ -49,13 +50,15 @@ var shapes = [...]shape{
 const lookAhead = 256
 
 func findTokens(text string) []span {
-	var opens [256]bool
+	// Bit i says that shape i has this first or second byte.
+	var first, second [256]uint64
 	for i := range shapes {
-		opens[shapes[i].prefix[0]] = true
+		first[shapes[i].prefix[0]] |= 1 << i
+		second[shapes[i].prefix[1]] |= 1 << i
 	}
 	var found []span
-	for at := 0; at < len(text); at++ {
-		if !opens[text[at]] || !startsWord(text, at) {
+	for at := 0; at+1 < len(text); at++ {
+		if first[text[at]]&second[text[at+1]] == 0 || !startsWord(text, at) {
 			continue
 		}
 		for i := range shapes {
@@ -79,7 +82,7 @@ func startsWord(text string, at int) bool {
 
 // match returns the length of the token that text opens with, or zero.
 func (s *shape) match(text string) int {
-	if text[0] != s.prefix[0] || !strings.HasPrefix(text, s.prefix) {
+	if !strings.HasPrefix(text, s.prefix) {
 		return 0
 	}
 	rest := text[len(s.prefix):]
