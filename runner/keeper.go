@@ -86,7 +86,7 @@ func keep(files jobFiles) int {
 
 // runInKeeper has a keeper supervise a job whose claim is held.
 func (p *Process) runInKeeper(ctx context.Context, pl plan, c *claim) (Outcome, error) {
-	keeper, result, err := startKeeper(pl, c)
+	keeper, stdin, result, err := startKeeper(c, pl.Job.Hold)
 	if err != nil {
 		return c.files.record(notStarted(fmt.Errorf("start its keeper: %w", err))), nil
 	}
@@ -98,6 +98,11 @@ func (p *Process) runInKeeper(ctx context.Context, pl plan, c *claim) (Outcome, 
 			_ = keeper.Process.Signal(syscall.SIGTERM) // it may have just ended
 		}
 	})()
+	orders := keeperOrders{Plan: pl, Stdin: []byte(pl.Job.Stdin), Holds: len(pl.Job.Hold)}
+	orders.Plan.Job.Stdin, orders.Plan.Job.Task = "", ""
+	_ = json.NewEncoder(stdin).Encode(orders) // a keeper that died gives no result
+	stdin.Close()
+
 	data, err := io.ReadAll(result)
 	if errors.Is(err, os.ErrClosed) {
 		go keeper.Wait() //nolint:errcheck // only so that it leaves no zombie
@@ -121,30 +126,25 @@ func (p *Process) runInKeeper(ctx context.Context, pl plan, c *claim) (Outcome, 
 	return c.files.record(notStarted(err)), nil
 }
 
-// startKeeper returns a keeper that has its orders, and the pipe of its outcome.
-func startKeeper(pl plan, c *claim) (*exec.Cmd, *os.File, error) {
+// startKeeper returns a keeper with the pipes for its orders and its outcome.
+func startKeeper(c *claim, hold []*os.File) (keeper *exec.Cmd, stdin io.WriteCloser, result *os.File, err error) {
 	self, err := executable()
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
 	result, theirs, err := os.Pipe()
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
 	defer theirs.Close()
-	keeper := &exec.Cmd{Path: self, Args: []string{keeperName, string(c.files)}}
-	isolate(keeper, append([]*os.File{c.File, theirs}, pl.Job.Hold...))
-	stdin, err := keeper.StdinPipe()
-	if err == nil {
+	keeper = &exec.Cmd{Path: self, Args: []string{keeperName, string(c.files)}}
+	isolate(keeper, append([]*os.File{c.File, theirs}, hold...))
+	if stdin, err = keeper.StdinPipe(); err == nil {
 		err = keeper.Start()
 	}
 	if err != nil {
 		result.Close()
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
-	orders := keeperOrders{Plan: pl, Stdin: []byte(pl.Job.Stdin), Holds: len(pl.Job.Hold)}
-	orders.Plan.Job.Stdin, orders.Plan.Job.Task = "", ""
-	_ = json.NewEncoder(stdin).Encode(orders) // a keeper that died is found out by its result
-	stdin.Close()
-	return keeper, result, nil
+	return keeper, stdin, result, nil
 }

@@ -17,6 +17,10 @@ import (
 // worker cannot start a run of its own by accident.
 const DepthEnv = "CUELINE_DEPTH"
 
+// otherOrigin is why a job without a claim may have run all the same. Claims are
+// not synced, so a reboot can empty or drop one.
+const otherOrigin = "it was started on another host or before a reboot"
+
 // Process runs jobs as local programs. A job is its worker and all that the
 // worker starts: when the worker exits, times out or is cancelled, what is left
 // gets TERM and, half a second later, KILL. On Linux that includes processes
@@ -72,6 +76,9 @@ func (p *Process) Run(ctx context.Context, job Job) (Outcome, error) {
 	if out, err := p.await(ctx, job, c); !errors.Is(err, ErrNotStarted) {
 		return out, err
 	}
+	if job.Origin != "" && job.Origin != p.Origin() {
+		return Outcome{}, fmt.Errorf("%w: %s", ErrLost, otherOrigin)
+	}
 
 	plan, err := p.plan(job)
 	switch {
@@ -105,9 +112,8 @@ func (p *Process) Reattach(ctx context.Context, job Job) (Outcome, error) {
 			err = ErrNotStarted
 		}
 	}
-	// Claims are not synced, so a reboot may have emptied or dropped one.
 	if errors.Is(err, ErrNotStarted) && job.Origin != p.Origin() {
-		return Outcome{}, fmt.Errorf("%w: it was started on another host or before a reboot", ErrLost)
+		return Outcome{}, fmt.Errorf("%w: %s", ErrLost, otherOrigin)
 	}
 	return out, err
 }

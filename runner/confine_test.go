@@ -1,0 +1,125 @@
+//go:build linux
+
+package runner_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cueline-go/cueline/runner"
+)
+
+func needLandlock(t *testing.T) {
+	if err := runner.CanConfine(); err != nil {
+		t.Skip(err)
+	}
+}
+
+func confined(job runner.Job, writes bool, writable ...string) runner.Job {
+	job.Writes, job.Confine = writes, &runner.Confinement{Writable: writable, Required: true}
+	return job
+}
+
+func TestConfinedWrites(t *testing.T) {
+	needLandlock(t)
+	bothWays(t, func(b bench) {
+		user := b.t.TempDir()
+		b.t.Setenv("HOME", user)
+		b.NoErr(os.WriteFile(filepath.Join(user, "one-file"), nil, 0o600))
+		for _, test := range []struct {
+			script       string
+			advise, work bool
+		}{
+			{`cat old >/dev/null && echo >/dev/stderr`, true, true},
+			{`mkdir "$TMPDIR/d" && echo >"$(mktemp)"`, true, true},
+			{`echo >~/.tool/state/new`, true, true},
+			{`echo >~/one-file`, true, true},
+			{`echo >new`, false, true},
+			{`echo >>old`, false, true},
+			{`rm old`, false, true},
+			{`mkdir a b && ln old a/f && ln a/f b/f && mv a b/ && ln -s old link && mkfifo pipe`, false, true},
+			{`echo >../beside`, false, false},
+			{`echo >~/other`, false, false},
+			{`ln -s ~ "$TMPDIR/out" && echo >"$TMPDIR/out/other"`, false, false},
+			{`echo >"$1/jobs/forged.json"`, false, false},
+			{`rm "$1"/jobs/*.claim`, false, false},
+			{`mknod "$TMPDIR/null" c 1 3`, false, false},
+		} {
+			for _, mode := range []struct{ writes, allowed bool }{{false, test.advise}, {true, test.work}} {
+				b.write("old", "text")
+				out, err := b.Run(b.t.Context(), confined(b.sh(test.script, b.home), mode.writes, "~/.tool/state", "~/one-file"))
+				b.NoErr(err)
+				b.True(out.Confined)
+				if (out.Status == runner.Succeeded) != mode.allowed {
+					b.t.Errorf("%s, writes=%v: %s %s %s", test.script, mode.writes, out.Status, out.Error, out.Output)
+				}
+			}
+		}
+	})
+}
+
+func TestPrivateFolderIsRemoved(t *testing.T) {
+	needLandlock(t)
+	bothWays(t, func(b bench) {
+		out := b.run(runner.Succeeded, confined(b.sh(`cd "$TMPDIR"; mkdir -p a/b; : >a/b/f; chmod 0 a/b a; printf %s "$TMPDIR"`), false))
+		b.True(filepath.IsAbs(out.Output) && !exists(out.Output))
+	})
+}
+
+func TestConfinementStaysWithTheJob(t *testing.T) {
+	needLandlock(t)
+	b := newBench(t, false)
+	var group errgroup.Group
+	for range 16 {
+		group.Go(func() error {
+			if _, err := b.Run(t.Context(), confined(b.job("true"), false)); err != nil {
+				return err
+			}
+			return os.WriteFile(b.path("by-host"), nil, 0o600)
+		})
+	}
+	b.NoErr(group.Wait())
+	b.True(!b.run(runner.Succeeded, b.sh(`echo >by-job`)).Confined)
+	b.Equal(procStatus(os.Getpid(), "NoNewPrivs"), procStatus(os.Getppid(), "NoNewPrivs"))
+}
+
+func TestWritablePathsThatAreRefused(t *testing.T) {
+	needLandlock(t)
+	b := newBench(t, false)
+	b.NoErr(os.Mkdir(b.home, 0o700))
+	link := filepath.Join(t.TempDir(), "link")
+	b.NoErr(os.Symlink(b.home, link))
+	for path, want := range map[string]string{
+		b.home:                 "overlaps cueline's home",
+		b.home + "/missing":    "overlaps cueline's home",
+		filepath.Dir(b.home):   "overlaps cueline's home",
+		link + "/also/missing": "overlaps cueline's home",
+		b.dir + "/build":       "may only read",
+		"relative":             "must be absolute",
+	} {
+		job := confined(b.job("true"), false, path)
+		err := b.Available(t.Context(), job)
+		b.True(err != nil && strings.Contains(err.Error(), want))
+		b.True(strings.Contains(b.run(runner.Failed, job).Error, want))
+	}
+	b.True(!exists(b.home + "/missing"))
+
+	job := confined(b.job("true"), true)
+	job.Workspace = filepath.Dir(b.home)
+	b.True(b.Available(t.Context(), job) != nil)
+	t.Setenv("TMPDIR", link)
+	b.True(b.Available(t.Context(), confined(b.job("true"), false)) != nil)
+}
+
+func TestAJobCannotRedirectAWritablePath(t *testing.T) {
+	needLandlock(t)
+	b := newBench(t, false)
+	outside := t.TempDir()
+	b.run(runner.Succeeded, confined(b.sh(`rm -rf cache; ln -s "$1" cache`, outside), true, b.path("cache")))
+	b.run(runner.Failed, confined(b.sh(`echo >cache/f`), true, b.path("cache")))
+	b.True(!exists(filepath.Join(outside, "f")))
+}
