@@ -165,6 +165,18 @@ func TestAnEditThatKeepsSizeAndTimeIsSeen(t *testing.T) {
 	}
 }
 
+func TestWhatCannotBeReadCountsAsDeleted(t *testing.T) {
+	if os.Getuid() == 0 {
+		t.Skip("root can read everything")
+	}
+	p := started(t, files{"a": "", "closed/b": "", "c": ""})
+	p.checkpoint()
+	p.is.NoErr(errors.Join(os.Chmod(p.path("a"), 0), os.Chmod(p.path("closed"), 0)))
+	t.Cleanup(func() { p.is.NoErr(os.Chmod(p.path("closed"), 0o700)) })
+	p.is.Equal(p.stored(), []string{"c"})
+	p.is.Equal(p.Describe(t.Context()), "a\nc\nclosed/ (unreadable)")
+}
+
 func TestCheckpointLimits(t *testing.T) {
 	p := started(t, nil)
 	p.checkpoint()

@@ -153,6 +153,8 @@ func (p *editPlan) locate(b block) (string, error) {
 // file keeps its encoding, its kind of line end and its permissions.
 func (b block) apply(c content) (next content, note string, err error) {
 	switch {
+	case !c.exists() && b.verb == verbSearch && len(b.search) == 0:
+		b.verb = verbWrite // how many tools spell a new file
 	case !c.exists() && (b.verb == verbSearch || b.verb == verbDelete):
 		return c, "", fs.ErrNotExist
 	case b.verb == verbDelete:

@@ -49,6 +49,13 @@ func TestEditOneFile(t *testing.T) {
 	}
 }
 
+func TestAnEmptySearchCreatesAFile(t *testing.T) {
+	p := started(t, nil)
+	_, err := p.Edit(t.Context(), "job", ".", change("new", "", "x\n"), nil)
+	p.is.NoErr(err)
+	p.is.Equal(p.files(), files{"new": "x\n"})
+}
+
 func TestEditSeveralFiles(t *testing.T) {
 	p := started(t, files{"d/private": "a\n", "d/target": "a\n", "d/link": "-> target", "d/unlink": "-> /", "d/same": "a\n"})
 	p.is.NoErr(os.Chmod(p.path("d/private"), 0o710))
@@ -162,7 +169,7 @@ func TestFinishEditAfterAKill(t *testing.T) {
 	for !p.Exists("dir/0") && len(ended) == 0 { //nolint:revive // spins, to strike in the middle
 	}
 	_ = child.Process.Kill()
-	<-ended
+	t.Log(<-ended)
 	t.Logf("killed after %d files", len(p.files()))
 	result, err := p.FinishEdit(t.Context(), "job")
 	p.is.NoErr(err)

@@ -13,7 +13,7 @@ func TestRead(t *testing.T) {
 	for task, want := range map[string]string{
 		"a.go":              "==> a.go (lines 1-4 of 4) <==\n1\n2\n3\n4\n",
 		"a.go:2-3\r\n\r\n":  "==> a.go (lines 2-3 of 4) <==\n2\n3\n",
-		"a.go:3-\n a.go:1 ": "==> a.go (lines 3-4 of 4) <==\n3\n4\n==> a.go (lines 1-1 of 4) <==\n1\n",
+		"a.go:3-\n a.go:1": "==> a.go (lines 3-4 of 4) <==\n3\n4\n==> a.go (lines 1-1 of 4) <==\n1\n",
 		"../link:4-99":      "==> a.go (lines 4-4 of 4) <==\n4\n",
 		"../dos":            "==> ../dos (lines 1-2 of 2) <==\nx\ny\n",
 		"../wide":           "==> ../wide (lines 1-1 of 1) <==\né\n",
@@ -94,6 +94,8 @@ func TestSearch(t *testing.T) {
 		_, err := p.Search(t.Context(), ".", task)
 		p.fails(err, want)
 	}
+	_, err := p.Search(t.Context(), ".", "f\n"+strings.Repeat("{,}", 60)+"x")
+	p.fails(err, "one glob a line")
 	got, err := p.Search(t.Context(), ".", "end\nb.go\na.go")
 	p.fails(err, "b.go: file does not exist")
 	p.is.Equal(got, "a.go:2:end\n")

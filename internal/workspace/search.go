@@ -18,6 +18,7 @@ const (
 	maxMatches     = 200
 	maxFileMatches = 50 // so that one file cannot crowd out the others
 	maxMatchBytes  = 300
+	maxGlobGroups  = 3 // each multiplies the cost of a match
 )
 
 // A search is one task of the search lane.
@@ -87,6 +88,9 @@ func (s *search) place(ctx context.Context, name string) error {
 	if strings.ContainsAny(name, "*?[{") && !s.w.Exists(path.Join(s.dir, name)) {
 		if !doublestar.ValidatePattern(name) {
 			return errors.New("not a valid glob; write it as in *.go or src/**/*.{js,ts}")
+		}
+		if strings.Count(name, "{") > maxGlobGroups {
+			return fmt.Errorf("has more than %d groups in braces; write one glob a line", maxGlobGroups)
 		}
 		if base, glob = doublestar.SplitPattern(name); !strings.Contains(name, "/") {
 			glob = "**/" + glob

@@ -101,6 +101,7 @@ func planUndo(root *os.Root, histories map[string]*history) (swaps []swap, chang
 		}
 		switch at := slices.Index(h.versions, version); {
 		case at == 0:
+		case at < 0 && h.versions[0] == h.versions[len(h.versions)-1]: // the spans left no trace to take back
 		case at < 0 || h.interrupted || blocked:
 			edited = append(edited, quote(rel))
 		default:

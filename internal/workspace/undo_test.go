@@ -116,6 +116,14 @@ func TestUndoKeepsOtherPeoplesEdits(t *testing.T) {
 	}
 }
 
+func TestUndoSkipsAFileThatTheSpansPutBack(t *testing.T) {
+	p := started(t, nil)
+	spans := []Span{p.job(func() { p.write(files{"a": "", "b": ""}) }), p.job(func() { p.remove("a") })}
+	p.write(files{"a": "mine"})
+	p.undo(spans...)
+	p.is.Equal(p.files(), files{"a": "mine"})
+}
+
 func TestUndoReportsWhatItChanged(t *testing.T) {
 	p := started(t, files{"a": "0\n"})
 	first := p.job(func() { p.write(files{"a": "0\n1\n", "b": "new\n"}) })
