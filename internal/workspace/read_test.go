@@ -11,16 +11,16 @@ func TestRead(t *testing.T) {
 		"src/a.go": "1\n2\n3\n4", "dos": "\xef\xbb\xbfx\r\ny\r\n", "wide": "\xfe\xff\x00\xe9", "empty": "", "odd:1": "colon\n", "new\nline": "n\n", "link": "-> src/a.go",
 	})
 	for task, want := range map[string]string{
-		"a.go":              "==> a.go (lines 1-4 of 4) <==\n1\n2\n3\n4\n",
-		"a.go:2-3\r\n\r\n":  "==> a.go (lines 2-3 of 4) <==\n2\n3\n",
+		"a.go":             "==> a.go (lines 1-4 of 4) <==\n1\n2\n3\n4\n",
+		"a.go:2-3\r\n\r\n": "==> a.go (lines 2-3 of 4) <==\n2\n3\n",
 		"a.go:3-\n a.go:1": "==> a.go (lines 3-4 of 4) <==\n3\n4\n==> a.go (lines 1-1 of 4) <==\n1\n",
-		"../link:4-99":      "==> a.go (lines 4-4 of 4) <==\n4\n",
-		"../dos":            "==> ../dos (lines 1-2 of 2) <==\nx\ny\n",
-		"../wide":           "==> ../wide (lines 1-1 of 1) <==\né\n",
-		"../empty":          "==> ../empty (empty) <==\n",
-		"../odd:1":          "==> ../odd:1 (lines 1-1 of 1) <==\ncolon\n",
-		`"../new\nline":1`:  "==> \"../new\\nline\" (lines 1-1 of 1) <==\nn\n",
-		".":                 "==> ./ <==\na.go\n",
+		"../link:4-99":     "==> a.go (lines 4-4 of 4) <==\n4\n",
+		"../dos":           "==> ../dos (lines 1-2 of 2) <==\nx\ny\n",
+		"../wide":          "==> ../wide (lines 1-1 of 1) <==\né\n",
+		"../empty":         "==> ../empty (empty) <==\n",
+		"../odd:1":         "==> ../odd:1 (lines 1-1 of 1) <==\ncolon\n",
+		`"../new\nline":1`: "==> \"../new\\nline\" (lines 1-1 of 1) <==\nn\n",
+		".":                "==> ./ <==\na.go\n",
 	} {
 		got, err := p.Read(t.Context(), "src", task)
 		p.is.NoErr(err)
