@@ -1,0 +1,119 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+
+	"github.com/cueline-go/cueline/eventlog"
+	"github.com/cueline-go/cueline/internal/secret"
+	"github.com/cueline-go/cueline/internal/workspace"
+	"github.com/cueline-go/cueline/routing"
+	"github.com/cueline-go/cueline/runner"
+)
+
+// A Config is cueline.Options with nothing left to default, and its methods are
+// that package's functions: see there for each. Store and Home are always
+// required; driving a run also takes Browser and Runner, and starting one Routing.
+type Config struct {
+	Browser BrowserAdapter
+	Runner  runner.Runner
+	Store   eventlog.Store
+	Home    string
+
+	RunID   string
+	Workdir string
+	Policy  Policy
+	Routing *routing.Config
+	Labels  map[string]string
+
+	Mask    func(text string) string
+	OnEvent func(Event)
+	Logger  *slog.Logger
+
+	LeaveJobs       bool
+	AwaitApproval   bool
+	NewConversation bool
+
+	// simulated stands in for the disk in this package's simulation.
+	simulated tree
+}
+
+// A tree is the workspace, as the driver uses it.
+type tree interface {
+	Describe(ctx context.Context) string
+	Resolve(dir, path string) (string, error)
+	Lock(ctx context.Context) (*workspace.Lease, error)
+	Checkpoint(ctx context.Context, leftovers workspace.Span) (workspace.Checkpoint, error)
+	Changes(ctx context.Context, span workspace.Span) ([]workspace.Change, error)
+	Patch(ctx context.Context, out io.Writer, span, leftovers workspace.Span) error
+	Undo(ctx context.Context, spans []workspace.Span) ([]workspace.Change, error)
+	Exists(path string) bool
+	Contains(path, text string) (bool, error)
+	Read(ctx context.Context, dir, task string) (string, error)
+	Search(ctx context.Context, dir, task string) (string, error)
+	Edit(ctx context.Context, jobID, dir, task string, owns []string) (string, error)
+	FinishEdit(ctx context.Context, jobID string) (string, error)
+	Remove() error
+}
+
+func (c Config) open(workdir string, g ground, p Policy) tree {
+	if c.simulated != nil {
+		return c.simulated
+	}
+	return workspace.Open(workspace.Config{Root: workdir, Home: c.Home, Key: g.Nonce, Rules: g.Ignore, Protect: p.watched()})
+}
+
+func (c Config) workspaceOf(r *run) tree { return c.open(r.Workdir, r.Ground, r.Policy) }
+
+func (c Config) pretends() bool {
+	_, ok := c.Runner.(runner.Simulator)
+	return ok
+}
+
+func (c Config) adapter() AdapterInfo {
+	if d, ok := c.Browser.(Describer); ok {
+		return d.Describe()
+	}
+	return AdapterInfo{Name: fmt.Sprintf("%T", c.Browser)}
+}
+
+// masker returns the function through which all text from outside enters the
+// log. It masks every secret that the run withholds from workers, or passes on.
+func (c Config) masker(withheld []string, config *routing.Config) func(string) string {
+	names := append([]string(nil), withheld...)
+	if config != nil {
+		for _, lane := range config.Lanes {
+			for _, candidate := range lane.Candidates {
+				names = append(names, candidate.PassEnv...)
+			}
+		}
+	}
+	builtin := secret.NewMasker(os.Environ(), names)
+	return func(text string) string {
+		text = builtin.Mask(validText(text))
+		if c.Mask != nil && text != "" {
+			text = validText(c.Mask(text))
+		}
+		return text
+	}
+}
+
+func (c Config) emit(views ...Event) {
+	for _, view := range views {
+		if c.Logger != nil {
+			c.Logger.Debug(view.Summary, "run", view.RunID, "sequence", view.Sequence, "type", view.Type)
+		}
+		if c.OnEvent != nil {
+			c.OnEvent(view)
+		}
+	}
+}
+
+func (c Config) warn(message string, err error) {
+	if c.Logger != nil && err != nil {
+		c.Logger.Warn(message, "error", err)
+	}
+}

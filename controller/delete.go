@@ -1,0 +1,58 @@
+package controller
+
+import (
+	"context"
+	"errors"
+
+	"github.com/cueline-go/cueline/eventlog"
+)
+
+// hold loads a run and keeps drivers off it.
+func (c Config) hold(ctx context.Context, runID string) (*run, func(), *Error) {
+	r, err := c.load(ctx, runID, noViews, nil)
+	if err != nil {
+		return nil, nil, storeFailure(runID, err)
+	}
+	unlock, err := c.Store.Lock(ctx, runID)
+	if err != nil {
+		return nil, nil, storeFailure(runID, err)
+	}
+	if err := c.catchUp(ctx, r, nil); err != nil {
+		unlock()
+		return nil, nil, storeFailure(runID, err)
+	}
+	return r, unlock, nil
+}
+
+// Delete removes a final run: its checkpoints, its jobs' files and, last, its log.
+func (c Config) Delete(ctx context.Context, runID string) error {
+	store, ok := c.Store.(eventlog.Deleter)
+	if !ok {
+		return failure(CodeStoreFailed, "remove the run with the store's own tools", "this store cannot delete: %w", errors.ErrUnsupported)
+	}
+	r, unlock, refused := c.hold(ctx, runID)
+	if refused != nil {
+		return refused
+	}
+	defer unlock()
+	if !r.Status.Final() {
+		return failure(CodeRunNotFinal, "cancel it first", "run %s is %s", runID, r.Status)
+	}
+
+	var err error
+	if r.Format > 0 {
+		err = c.workspaceOf(r).Remove()
+	}
+	if files, ok := c.Runner.(interface{ Remove(jobID string) error }); ok {
+		for _, j := range r.All {
+			err = errors.Join(err, files.Remove(j.ID))
+		}
+	}
+	if err == nil {
+		err = store.Delete(ctx, runID)
+	}
+	if err != nil {
+		return storeFailure(runID, err)
+	}
+	return nil
+}

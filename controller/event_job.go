@@ -1,0 +1,207 @@
+package controller
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/internal/workspace"
+	"github.com/cueline-go/cueline/runner"
+)
+
+type jobRegistered struct {
+	JobID string           `json:"job_id"`
+	Spec  envelope.JobSpec `json:"spec"`
+	Kind  JobKind          `json:"kind"`
+	Route route            `json:"route,omitzero"`
+	Gate  bool             `json:"gate,omitempty"`
+	// Tree is what a review judges.
+	Tree string `json:"tree,omitempty"`
+}
+
+func (*jobRegistered) eventType() string { return EventJobRegistered }
+
+func (e *jobRegistered) check(r *run) error {
+	asked := r.ordered(envelope.Dispatch) && !r.needsApproval() && len(r.Order.Routes) > 0 && r.Order.Routes[0].Key == e.Spec.Key
+	if e.Gate {
+		asked = r.ordered(envelope.Complete)
+	}
+	return cmp.Or(
+		unless(asked, "no accepted command asks for the job"),
+		unless(r.byID[e.JobID] == nil && r.byKey[e.Spec.Key] == nil, "the job is registered already"),
+		unless(len(r.named(e.Spec.After)) == len(e.Spec.After), "the job comes after an unknown one"))
+}
+
+func (e *jobRegistered) apply(r *run) {
+	j := r.add(Job{ID: e.JobID, Spec: e.Spec, Kind: e.Kind, Gate: e.Gate, Candidate: e.Route.Candidate})
+	j.Route, j.TreeBefore = route{Dir: e.Route.Dir, Owns: e.Route.Owns}, e.Tree
+	if !e.Gate {
+		r.Order.Routes = r.Order.Routes[1:]
+	}
+	if check, ok := r.Policy.check(e.Spec.Task); ok && e.Kind == CheckJob {
+		r.Proof.Checks[check.Name] = j.ID
+	}
+	if e.Kind == ReviewJob {
+		r.Proof.Reviews[e.Tree] = j.ID
+	}
+}
+
+func (e *jobRegistered) describe(r *run, view *Event) { r.byID[e.JobID].describe(view) }
+
+func (r *run) add(registered Job) *job {
+	j := &job{Job: registered, Registered: r.Head.Sequence}
+	j.Round, j.Status = r.Round, runner.Pending
+	r.All, r.byID[j.ID], r.byKey[j.Spec.Key] = append(r.All, j), j, j
+	r.touch(j)
+	return j
+}
+
+// A sighting is a checkpoint, and how it differs from the start of the run.
+type sighting struct {
+	workspace.Checkpoint
+	Changes Changes `json:"changes,omitzero"`
+	// Touched lists the protected paths that differ.
+	Touched []string `json:"touched,omitempty"`
+}
+
+func (s *sighting) applyTo(r *run) {
+	r.Tree, r.Changes, r.Proof.Touched = s.Tree, s.Changes, s.Touched
+	if was := r.Proof.GitWas; was != nil && *was == s.Git {
+		r.Proof.GitWas = nil
+	}
+}
+
+// jobStatus starts a job, or ends it.
+type jobStatus struct {
+	JobID string `json:"job_id"`
+	Result
+	// GitBefore goes with TreeBefore.
+	GitBefore string `json:"git_before,omitempty"`
+	// Seen is the workspace after a job that writes.
+	Seen *sighting `json:"seen,omitempty"`
+	// Leftovers replaces the span of files that checks created.
+	Leftovers   *workspace.Span `json:"leftovers,omitempty"`
+	Interrupted bool            `json:"interrupted,omitempty"`
+}
+
+func (*jobStatus) eventType() string { return EventJobStatus }
+
+func (e *jobStatus) check(r *run) error {
+	j := r.byID[e.JobID]
+	switch {
+	case j == nil || !j.Status.Active():
+		return fmt.Errorf("job %s is not active", e.JobID)
+	case e.Status != runner.Running:
+		ends := []runner.Status{runner.Cancelled, runner.Failed}
+		if j.Status == runner.Running {
+			ends = append(ends, runner.Succeeded, runner.TimedOut, runner.Ambiguous)
+		}
+		return unless(slices.Contains(ends, e.Status), "the job cannot end so")
+	case j.Status == runner.Running:
+		return fmt.Errorf("job %s is started twice", j.Spec.Key)
+	}
+	writer := r.activeJob(func(other *job) bool { return other.Status == runner.Running && other.writes() })
+	return unless(writer == nil || !j.writes(), "two writers overlap")
+}
+
+func (e *jobStatus) apply(r *run) {
+	j := r.byID[e.JobID]
+	started, before := j.Status == runner.Running, cmp.Or(e.TreeBefore, j.TreeBefore)
+	j.Result, j.Interrupted = e.Result, e.Interrupted
+	j.TreeBefore, j.GitBefore = before, cmp.Or(e.GitBefore, j.GitBefore)
+	r.touch(j)
+
+	if e.Status == runner.Running {
+		j.StartedAt, j.Started, j.Epoch, j.Origin = r.UpdatedAt, r.Head.Sequence, r.Epoch, r.Host.RunnerOrigin
+		if j.Builtin = r.builtinOf(j); j.Builtin != "" {
+			j.Origin = r.Host.BuiltinOrigin
+		}
+		if j.isWork() {
+			r.Proof.LastWork = j.Started
+		}
+		if r.Order != nil {
+			r.Order.Observed = false
+		}
+		return
+	}
+
+	if j.FinishedAt.IsZero() {
+		j.FinishedAt = r.UpdatedAt
+	}
+	j.UnknownEffects = started && j.isWork() && j.Status != runner.Succeeded && j.Confinement != BuiltIn
+	if !j.Gate {
+		r.progress()
+	}
+	if e.Leftovers != nil {
+		r.Proof.Leftovers = *e.Leftovers
+	}
+	if e.Seen != nil {
+		if e.Seen.Git != j.GitBefore && r.Proof.GitWas == nil {
+			r.Proof.GitWas = new(j.GitBefore)
+		}
+		e.Seen.applyTo(r)
+	}
+}
+
+func (e *jobStatus) describe(r *run, view *Event) { r.byID[e.JobID].describe(view) }
+
+func (j *job) describe(view *Event) {
+	view.Job = new(j.Job)
+	view.Summary = fmt.Sprintf("job %s %s", j.Spec.Key, j.Status)
+	switch {
+	case j.Kind == CheckJob && j.Status.Active():
+		view.Summary += fmt.Sprintf(" (%s)", j.Spec.Task)
+	case j.Status.Active():
+		view.Summary += fmt.Sprintf(" (%s, %s)", cmp.Or(j.Candidate, j.Spec.Lane), j.Spec.Mode)
+	case !j.StartedAt.IsZero():
+		view.Summary += " after " + max(0, j.FinishedAt.Sub(j.StartedAt)).Round(time.Millisecond).String()
+	}
+	for _, detail := range []string{j.Error, j.Report().Changes} {
+		if detail != "" {
+			view.Summary += "; " + detail
+		}
+	}
+}
+
+// builtinOf names the built-in that serves the job, if any.
+func (r *run) builtinOf(j *job) string {
+	if j.Kind == CheckJob {
+		if check, _ := r.Policy.check(j.Spec.Task); len(check.Argv) == 0 {
+			return checkLane
+		}
+		return ""
+	}
+	if r.Routing == nil {
+		return ""
+	}
+	candidate, _ := r.Routing.Candidate(j.Spec.Lane, j.Candidate)
+	return candidate.Builtin
+}
+
+// treeObserved is the gate's look at the workspace. Seen is nil if there was no
+// checkpoint to be had and no gate needs one.
+type treeObserved struct {
+	Seen *sighting `json:"seen"`
+}
+
+func (*treeObserved) eventType() string { return EventTreeObserved }
+
+func (*treeObserved) check(r *run) error {
+	return unless(r.ordered(envelope.Complete), "nobody asked to complete")
+}
+
+func (e *treeObserved) apply(r *run) {
+	r.Order.Observed = true
+	if e.Seen != nil {
+		e.Seen.applyTo(r)
+	}
+}
+
+func (e *treeObserved) describe(_ *run, view *Event) {
+	view.Summary = "gate: no checkpoint could be taken"
+	if e.Seen != nil {
+		view.Summary = fmt.Sprintf("gate: tree %.12s; files changed since the start: %d", e.Seen.Tree, e.Seen.Changes.Total)
+	}
+}

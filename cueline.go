@@ -1,0 +1,71 @@
+package cueline
+
+import (
+	"context"
+
+	"github.com/cueline-go/cueline/runner"
+)
+
+// Start begins a run for the request and drives it until it ends or pauses.
+//
+// A run that is complete, blocked or cancelled returns a nil error. Any other
+// stop is a pause, and returns an [*Error]. Once the run exists its State is
+// returned beside any error, so its id is never lost. Cancelling ctx pauses the
+// run and ends its running jobs; see [Options.LeaveJobs].
+func Start(ctx context.Context, request string, opts Options) (*State, error) {
+	config, err := opts.config()
+	if err == nil {
+		config.Routing, err = opts.routing()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return config.Start(ctx, request)
+}
+
+// Continue takes a run up where its log ends, whether it paused or its driver
+// died, and returns as [Start] does. A final run is handed back untouched, and
+// needs no Browser. A run has one driver at a time: a second is refused at once.
+func Continue(ctx context.Context, runID string, opts Options) (*State, error) {
+	config, err := opts.config()
+	if err != nil {
+		return nil, err
+	}
+	state, err := config.LoadState(ctx, runID)
+	if err != nil || state.Status.Final() {
+		return state, err
+	}
+	if state.Routing == nil { // CueLine for Node recorded none
+		if config.Routing, err = opts.routing(); err != nil {
+			return state, err
+		}
+	}
+	return config.Continue(ctx, runID)
+}
+
+// LoadState returns a run as its log describes it. It writes nothing.
+func LoadState(ctx context.Context, runID string, opts Options) (*State, error) {
+	config, err := opts.config()
+	if err != nil {
+		return nil, err
+	}
+	return config.LoadState(ctx, runID)
+}
+
+// Signal sends a [Cancel], a [Note], a [Decision] or an [Answer] to a run, and
+// returns the run as it then is. A live driver acts on it within a second; a
+// run without one does at the next [Continue], except that Signal settles a
+// cancelled run itself.
+func Signal(ctx context.Context, runID string, message Message, opts Options) (*State, error) {
+	config, err := opts.config()
+	if err != nil {
+		return nil, err
+	}
+	return config.Signal(ctx, runID, message)
+}
+
+// Keeper lets jobs outlive the program. Call it first thing in main: each job
+// is then supervised by a copy of the program, in which Keeper never returns,
+// and [Continue] gets the job's true outcome after a crash or a restart.
+// Without it, a job dies with the program and is settled as lost.
+func Keeper() { runner.Keeper() }

@@ -1,0 +1,81 @@
+package cueline
+
+import (
+	"context"
+	"io"
+	"iter"
+)
+
+// List loads every run of the store, in the order of their ids. A run that
+// cannot be read is listed with its error, and hides no other.
+func List(ctx context.Context, opts Options) ([]Listing, error) {
+	config, err := opts.config()
+	if err != nil {
+		return nil, err
+	}
+	return config.List(ctx)
+}
+
+// Events returns a run's events whose sequence is greater than after.
+func Events(ctx context.Context, runID string, after int64, opts Options) ([]Event, error) {
+	config, err := opts.config()
+	if err != nil {
+		return nil, err
+	}
+	return config.Events(ctx, runID, after)
+}
+
+// Follow yields what [Events] returns, and then each new event as it is
+// appended. It ends after the run's final event, or with an error, as when ctx
+// is done. A pause does not end it.
+func Follow(ctx context.Context, runID string, after int64, opts Options) iter.Seq2[Event, error] {
+	config, err := opts.config()
+	if err != nil {
+		return func(yield func(Event, error) bool) { yield(Event{}, err) }
+	}
+	return config.Follow(ctx, runID, after)
+}
+
+// Verify checks a run's hash chain, and that its log obeys the rules: every
+// command had the pending identity, no job started twice, no two writers
+// overlapped, none was active at the end, the gates passed on the final tree,
+// and the reviewer was no author. If head is not empty, as when it comes from a
+// receipt, the log must hold an event with that hash.
+func Verify(ctx context.Context, runID, head string, opts Options) (*State, error) {
+	config, err := opts.config()
+	if err != nil {
+		return nil, err
+	}
+	return config.Verify(ctx, runID, head)
+}
+
+// Diff writes, as a patch, what one job changed, or if job is empty how the
+// latest checkpoint differs from the first. The patch is not masked.
+func Diff(ctx context.Context, out io.Writer, runID, job string, opts Options) error {
+	config, err := opts.config()
+	if err != nil {
+		return err
+	}
+	return config.Diff(ctx, out, runID, job)
+}
+
+// Undo takes back what a run's jobs changed, all or nothing, and returns what
+// it did. It refuses a run that has a driver, and refuses to overwrite a later
+// edit. The log is left as it is.
+func Undo(ctx context.Context, runID string, scope UndoScope, opts Options) (Changes, error) {
+	config, err := opts.config()
+	if err != nil {
+		return Changes{}, err
+	}
+	return config.Undo(ctx, runID, scope)
+}
+
+// Delete removes a final run's log and checkpoints, and its jobs' files if the
+// Runner has the Remove method of the default one.
+func Delete(ctx context.Context, runID string, opts Options) error {
+	config, err := opts.config()
+	if err != nil {
+		return err
+	}
+	return config.Delete(ctx, runID)
+}

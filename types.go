@@ -1,0 +1,85 @@
+package cueline
+
+import (
+	"github.com/cueline-go/cueline/controller"
+	"github.com/cueline-go/cueline/eventlog"
+	"github.com/cueline-go/cueline/runner"
+)
+
+// The three things that a program can plug in.
+type (
+	// A BrowserAdapter carries turns to the controller.
+	BrowserAdapter = controller.BrowserAdapter
+	// A Runner runs one resolved job, once.
+	Runner = runner.Runner
+	// An EventStore keeps the logs.
+	EventStore = eventlog.Store
+)
+
+// What an adapter is written with.
+type (
+	// BrowserFunc makes a BrowserAdapter of a function.
+	BrowserFunc = controller.BrowserFunc
+	// A Turn is one prompt to the controller.
+	Turn = controller.Turn
+	// A Delivery is the result of sending a turn.
+	Delivery = controller.Delivery
+	// A Reply is the controller's answer to a turn.
+	Reply = controller.Reply
+)
+
+// What a run is given, and what it gives back.
+type (
+	// A Policy is what the user allows a run, and demands of it.
+	Policy = controller.Policy
+	// A Check must pass before a run can complete.
+	Check = controller.Check
+	// A State is a run as its log describes it.
+	State = controller.State
+	// A Status is the state of a run.
+	Status = controller.Status
+	// A Job is one piece of work in a run.
+	Job = controller.Job
+	// Changes is how one tree differs from another.
+	Changes = controller.Changes
+	// An Event is an entry of the log, with what a display needs of it.
+	Event = controller.Event
+	// A Listing is one run of a store.
+	Listing = controller.Listing
+	// UndoScope says what Undo takes back.
+	UndoScope = controller.UndoScope
+	// An Error has a stable code, the cause and the next step.
+	Error = controller.Error
+	// A Code names a kind of error. Package controller has the constants.
+	Code = controller.Code
+)
+
+// What a signal can say.
+type (
+	// A Message is one of the four below.
+	Message = controller.Message
+	// Cancel ends a run for good, or one job of it.
+	Cancel = controller.Cancel
+	// Note gives the controller the user's word in its next prompt.
+	Note = controller.Note
+	// Decision approves or denies a held dispatch.
+	Decision = controller.Decision
+	// Answer carries the controller's reply to the open turn.
+	Answer = controller.Answer
+)
+
+// The states of a run. The last three are final.
+const (
+	Running   = controller.Running
+	Paused    = controller.Paused
+	Complete  = controller.Complete
+	Blocked   = controller.Blocked
+	Cancelled = controller.Cancelled
+)
+
+// The values of [Policy.Work].
+const (
+	WorkAllow = controller.WorkAllow
+	WorkAsk   = controller.WorkAsk
+	WorkDeny  = controller.WorkDeny
+)
