@@ -50,13 +50,22 @@ func writablePaths(job Job, home, tempDir string) ([]string, error) {
 		}
 		// A path inside another needs no rule, and must not get one: an earlier
 		// job could have made it a link to anywhere.
-		if !slices.ContainsFunc(declared, func(outer string) bool {
-			return outer != path && (contains(outer, path) || contains(realPath(outer), path) && realPath(outer) != path)
-		}) {
+		if !slices.ContainsFunc(declared, func(outer string) bool { return outer != path && leadsThrough(path, outer) }) {
 			paths = append(paths, resolved)
 		}
 	}
 	return paths, nil
+}
+
+// leadsThrough says whether any folder on the way to path is really in dir.
+func leadsThrough(path, dir string) bool {
+	dir = realPath(dir)
+	for parent := filepath.Dir(path); parent != path; path, parent = parent, filepath.Dir(parent) {
+		if contains(dir, realPath(parent)) {
+			return true
+		}
+	}
+	return false
 }
 
 // realPath resolves the links in as much of an absolute path as exists.

@@ -120,6 +120,10 @@ func TestAJobCannotRedirectAWritablePath(t *testing.T) {
 	b := newBench(t, false)
 	outside := t.TempDir()
 	b.run(runner.Succeeded, confined(b.sh(`rm -rf cache; ln -s "$1" cache`, outside), true, b.path("cache")))
-	b.run(runner.Failed, confined(b.sh(`echo >cache/f`), true, b.path("cache")))
+	alias := filepath.Join(t.TempDir(), "alias")
+	b.NoErr(os.Symlink(b.dir, alias))
+	for _, cache := range []string{b.path("cache"), alias + "/cache", b.path("cache/deeper")} {
+		b.run(runner.Failed, confined(b.sh(`echo >"$1/f"`, cache), true, cache))
+	}
 	b.True(!exists(filepath.Join(outside, "f")))
 }

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -206,7 +207,7 @@ func procStatus(pid int, field string) string {
 	return ""
 }
 
-func alive(pid int) bool { return !strings.Contains("ZX", procStatus(pid, "State")) }
+func alive(pid int) bool { return !slices.Contains([]string{"", "Z", "X"}, procStatus(pid, "State")) }
 
 func exists(path string) bool {
 	_, err := os.Lstat(path)
