@@ -1,4 +1,23 @@
 package runner
 
+import (
+	"fmt"
+	"os"
+	"time"
+)
+
 // SetKeeper lets one test binary try both kinds of supervisor.
 func SetKeeper(on bool) { useKeeper.Store(on) }
+
+// A keeper that is given a gate loads slowly: it writes its pid there, and waits
+// until the file is gone. Variables are initialized before init runs.
+var _ = func() (err error) {
+	gate := os.Getenv("TEST_KEEPER_GATE")
+	if gate == "" || !isKeeper() {
+		return nil
+	}
+	for err = os.WriteFile(gate, fmt.Appendln(nil, os.Getpid()), 0o600); err == nil; _, err = os.Stat(gate) {
+		time.Sleep(time.Millisecond)
+	}
+	return nil
+}()

@@ -31,21 +31,38 @@ var useKeeper atomic.Bool
 // Keeper lets jobs outlive this program. Call it first in main, or in TestMain.
 //
 // From then on [Process] supervises each job in a keeper: a copy of this
-// program in which Keeper does that work and never returns. If the program dies
-// or detaches, the job goes on under its timeout, and [Process.Reattach] gets
-// its true outcome. The program's package initializers run in each keeper too,
-// so they should be quick and harmless.
+// program that does only that, and never gets past this call. If the program
+// dies or detaches, the job goes on under its timeout, and [Process.Reattach]
+// gets its true outcome. Some of the program's package initializers may run in
+// each keeper too, so they should be quick and harmless.
 //
 // On Windows it does nothing.
 func Keeper() {
 	if runtime.GOOS == "windows" {
 		return
 	}
-	if len(os.Args) == 2 && os.Args[0] == keeperName {
-		// Not os.Exit, which waits for a second under the race detector.
-		syscall.Exit(keep(jobFiles(os.Args[1])))
+	if isKeeper() {
+		becomeKeeper()
 	}
 	useKeeper.Store(true)
+}
+
+// init lets a keeper skip the initializers of the packages that come later,
+// which would more than double the cost of every job. Any other start pays one
+// comparison. A set-id program must reach [Keeper], to show that it opted in.
+func init() {
+	if isKeeper() && os.Getuid() == os.Geteuid() && os.Getgid() == os.Getegid() {
+		becomeKeeper()
+	}
+}
+
+func isKeeper() bool {
+	return len(os.Args) == 2 && os.Args[0] == keeperName && runtime.GOOS != "windows"
+}
+
+func becomeKeeper() {
+	// Not os.Exit, which waits for a second under the race detector.
+	syscall.Exit(keep(jobFiles(os.Args[1])))
 }
 
 type keeperOrders struct {
@@ -122,7 +139,7 @@ func (p *Process) runInKeeper(ctx context.Context, pl plan, c *claim) (Outcome, 
 	case ctx.Err() != nil:
 		return c.files.record(cancelledEarly()), nil
 	}
-	err = fmt.Errorf("its keeper ended first (%v); runner.Keeper must be the first call in main", keeper.ProcessState)
+	err = fmt.Errorf("its keeper ended first (%v)", keeper.ProcessState)
 	return c.files.record(notStarted(err)), nil
 }
 

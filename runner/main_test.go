@@ -28,13 +28,6 @@ import (
 
 // TestMain also plays the suite's worker, and a host that tests can kill.
 func TestMain(m *testing.M) {
-	if gate := os.Getenv("TEST_KEEPER_GATE"); gate != "" && os.Args[0] == "cueline-keeper" {
-		// A slow start: report, and wait for the test.
-		_ = os.WriteFile(gate, []byte(fmt.Sprintln(os.Getpid())), 0o600)
-		for exists(gate) {
-			time.Sleep(time.Millisecond)
-		}
-	}
 	runner.Keeper()
 	runner.SetKeeper(false)
 	switch os.Args[len(os.Args)-1] {
