@@ -70,12 +70,12 @@ func misspells(word, known string) bool {
 	if len(word) > len(known)+2 || len(word) < len(known)-2 || word == "model" || word == "models" || word == "config" {
 		return false
 	}
-	switch distance := levenshtein.ComputeDistance(word, known); {
-	case distance == 0:
+	switch levenshtein.ComputeDistance(word, known) {
+	case 0:
 		return true
-	case distance == 1:
+	case 1:
 		return len(known) > 2
-	case distance == 2:
+	case 2:
 		// Two changes make another word of a short one, unless they are a swap.
 		return len(known) > 6 || utf8.RuneCountInString(word) == len(known) && strings.Trim(word, known) == "" && strings.Trim(known, word) == ""
 	}
