@@ -11,13 +11,13 @@ func SetKeeper(on bool) { useKeeper.Store(on) }
 
 // A keeper that is given a gate loads slowly: it writes its pid there, and waits
 // until the file is gone. Variables are initialized before init runs.
-var _ = func() (err error) {
+var _ = func() bool {
 	gate := os.Getenv("TEST_KEEPER_GATE")
-	if gate == "" || !isKeeper() {
-		return nil
+	gated := gate != "" && isKeeper()
+	if gated {
+		for err := os.WriteFile(gate, fmt.Appendln(nil, os.Getpid()), 0o600); err == nil; _, err = os.Stat(gate) {
+			time.Sleep(time.Millisecond)
+		}
 	}
-	for err = os.WriteFile(gate, fmt.Appendln(nil, os.Getpid()), 0o600); err == nil; _, err = os.Stat(gate) {
-		time.Sleep(time.Millisecond)
-	}
-	return nil
+	return gated
 }()

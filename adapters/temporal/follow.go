@@ -25,7 +25,7 @@ func (r *Runner) follow(ctx context.Context, id string) (runner.Outcome, error) 
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
 	defer cancel()
 	if detaching(ctx) {
-		if _, err := r.client.DescribeWorkflowExecution(closing, id, ""); notFound(err) {
+		if _, err := r.client.DescribeWorkflow(closing, id, ""); notFound(err) {
 			return runner.Outcome{}, errNoWorkflow
 		}
 		return runner.Outcome{}, runner.ErrDetached

@@ -112,7 +112,7 @@ func workerShutsDown(f fleet) {
 
 func (f fleet) awaitQueued(job runner.Job) {
 	await(f.t, "the workflow", func() bool {
-		_, err := f.server.client.DescribeWorkflowExecution(f.t.Context(), job.ID, "")
+		_, err := f.server.client.DescribeWorkflow(f.t.Context(), job.ID, "")
 		return err == nil
 	})
 }
