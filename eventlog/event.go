@@ -23,6 +23,8 @@ type Event struct {
 	Prev string `json:"prev"`
 
 	stored []byte
+	// unchained marks an event of CueLine for Node, which has no prev at all.
+	unchained bool
 }
 
 // A Head names the end of a log. The zero Head is that of an empty one.
@@ -33,34 +35,26 @@ type Head struct {
 
 // Next returns the event that follows h, with payload encoded as JSON.
 func (h Head) Next(at time.Time, eventType string, payload any) (Event, error) {
-	body, err := encode(payload)
-	if err != nil {
-		return Event{}, err
+	at = at.UTC().Truncate(time.Millisecond)
+	if eventType == "" || at.Year() < 0 || at.Year() > 9999 {
+		return Event{}, fmt.Errorf("an event needs a type and a four-digit year, not %q at %v", eventType, at)
 	}
-	e := Event{Sequence: h.Sequence + 1, Timestamp: at.UTC().Truncate(time.Millisecond), Type: eventType, Payload: body, Prev: h.Hash}
-	e.stored, err = encode(e)
-	return e, err
-}
-
-func encode(v any) ([]byte, error) {
-	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
-	enc.SetEscapeHTML(false)
-	err := enc.Encode(v)
-	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), err
+	e := Event{Sequence: h.Sequence + 1, Timestamp: at, Type: eventType, Prev: h.Hash}
+	if err := e.encode(payload); err != nil {
+		return Event{}, fmt.Errorf("encode event %s: %w", eventType, err)
+	}
+	return e, nil
 }
 
 // Parse rebuilds an event from its stored bytes, which it keeps.
 func Parse(stored []byte) (Event, error) {
-	var e Event
-	if err := json.Unmarshal(stored, &e); err != nil {
-		return Event{}, err
+	if bytes.IndexByte(stored, '\n') >= 0 {
+		return Event{}, errors.New("not an event: it is more than one line")
 	}
-	if e.Sequence < 1 || e.Type == "" {
-		return Event{}, errors.New("not an event")
+	if e, ok := splitLine(stored); ok && json.Valid(e.Payload) {
+		return e, nil
 	}
-	e.stored = stored
-	return e, nil
+	return decodeLine(stored)
 }
 
 // Bytes returns the event as it is stored: one line of JSON, without a newline.

@@ -13,7 +13,8 @@ import (
 // break the chain.
 //
 // All methods are safe for concurrent use, from any number of processes. A run
-// id that fails [CheckRunID] is refused with that error.
+// id that fails [CheckRunID] is refused with that error, and a call whose ctx is
+// already done does nothing and returns ctx's error.
 //
 // The interface never gains a method. See [Snapshotter] and [Deleter] for
 // optional ones.
@@ -21,7 +22,8 @@ type Store interface {
 	// Append adds consecutive events if the log ends just before the first of
 	// them, and returns ErrConflict otherwise. Sequence 1 creates the run. The
 	// events are durable when it returns nil; after a crash or any other error,
-	// some prefix of them may be. It needs no lock: anyone may append.
+	// some prefix of them may be. It needs no lock: anyone may append. See
+	// [CheckAppend].
 	Append(ctx context.Context, runID string, events []Event) error
 
 	// Read returns the events whose sequence is greater than after, in order, or
@@ -29,7 +31,8 @@ type Store interface {
 	Read(ctx context.Context, runID string, after int64) ([]Event, error)
 
 	// Wait returns nil once the log holds an event past after, or ctx's error.
-	// It notices an append by any process within a quarter of a second.
+	// It notices an append by any process within a quarter of a second. The run
+	// need not exist yet. Any other error means that the log cannot be read.
 	Wait(ctx context.Context, runID string, after int64) error
 
 	// List returns the ids of all runs, readable or not, sorted.
@@ -67,7 +70,8 @@ type Snapshot struct {
 // A Snapshotter is a [Store] that keeps one snapshot a run, to make loading
 // quick. Its methods are safe for concurrent use.
 type Snapshotter interface {
-	// SaveSnapshot replaces the run's snapshot. It need not be durable.
+	// SaveSnapshot replaces the run's snapshot. It need not be durable. It
+	// returns ErrNotFound if the run has no log.
 	SaveSnapshot(ctx context.Context, runID string, snapshot Snapshot) error
 	// LoadSnapshot returns the snapshot as it was saved, or an error if it is
 	// missing or altered. The caller checks Head against the log.
@@ -76,6 +80,7 @@ type Snapshotter interface {
 
 // A Deleter is a [Store] that can remove a run.
 type Deleter interface {
-	// Delete removes the run's log and snapshot. The caller holds the run's lock.
+	// Delete removes the run's log and snapshot, or returns ErrNotFound. The
+	// caller holds the run's lock, and still holds it afterwards.
 	Delete(ctx context.Context, runID string) error
 }

@@ -1,0 +1,31 @@
+package eventlog
+
+import (
+	"errors"
+	"io/fs"
+	"math"
+	"os"
+
+	"golang.org/x/sys/windows"
+)
+
+// farByte is the byte that is locked. Windows keeps other programs from reading
+// locked bytes, so it lies past the end of any log.
+func farByte() *windows.Overlapped { return &windows.Overlapped{OffsetHigh: math.MaxInt32} }
+
+func tryLock(f *os.File, mode lockMode) (bool, error) {
+	flags := uint32(windows.LOCKFILE_FAIL_IMMEDIATELY)
+	if mode == exclusive {
+		flags |= windows.LOCKFILE_EXCLUSIVE_LOCK
+	}
+	err := windows.LockFileEx(windows.Handle(f.Fd()), flags, 0, 1, 0, farByte())
+	if err != nil && !errors.Is(err, windows.ERROR_LOCK_VIOLATION) {
+		return false, &fs.PathError{Op: "lock", Path: f.Name(), Err: err}
+	}
+	return err == nil, nil
+}
+
+func unlockFile(f *os.File) { _ = windows.UnlockFileEx(windows.Handle(f.Fd()), 0, 1, 0, farByte()) }
+
+// syncFolder does nothing: a folder that os.Open opened cannot be flushed.
+func syncFolder(string) error { return nil }
