@@ -1,0 +1,160 @@
+package chatgpt
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/cueline-go/cueline/adapters/chatgpt/internal/chrome"
+	"github.com/cueline-go/cueline/controller"
+)
+
+// maxIdleTabs bounds the tabs kept for runs, whose end an adapter is never told of.
+const maxIdleTabs = 8
+
+// A tab is a run's tab, and what is remembered of it between calls. None of
+// that is needed for a correct answer, since another process has none of it.
+type tab struct {
+	*chrome.Tab
+	claim *chrome.Claim
+	run   string // empty for a tab that no run has had yet
+
+	sentID    string // the last turn that Send was pressed for
+	sentAt    time.Time
+	sentModel string
+
+	stale       bool // it showed a fault, so it is reloaded before it is believed
+	needsPerson bool
+}
+
+func (t *tab) discard() {
+	t.Close()
+	t.claim.Drop()
+}
+
+// Check reports whether a browser could be started, without starting one.
+func (a *Adapter) Check() error {
+	if a.options.AttachURL != "" {
+		return nil
+	}
+	_, err := a.config(a.start, a.options.Headless).Executable()
+	if chrome.MayBeRunning(a.options.ProfileDir) && hasCode(err, CodeDisplayMissing) {
+		return nil
+	}
+	return err
+}
+
+func hasCode(err error, code controller.Code) bool {
+	coded, ok := errors.AsType[*controller.Error](err)
+	return ok && coded.Code == code
+}
+
+func (a *Adapter) config(site place, headless bool) chrome.Config {
+	config := chrome.Config{Dir: a.options.ProfileDir, Headless: headless, Args: a.options.Args}
+	if site.loopback() {
+		config.Headless = headless || !chrome.HasDisplay()
+		config.Args = append(chrome.OfflineArgs(site.url.Hostname()), config.Args...)
+	}
+	config.Executable = func() (string, error) {
+		path, err := chrome.Find(a.options.Executable)
+		if err != nil {
+			return "", needsPerson(CodeBrowserMissing, "no browser was found: "+err.Error(),
+				"install Chrome or Chromium, or give the path of one")
+		}
+		if !config.Headless && !chrome.HasDisplay() {
+			return "", needsPerson(CodeDisplayMissing, "the browser needs a display, and neither DISPLAY nor WAYLAND_DISPLAY is set",
+				"run this on a desktop or over `ssh -X`, attach to a browser that runs elsewhere, or use a controller that needs no browser")
+		}
+		return path, nil
+	}
+	return config
+}
+
+// connect returns the browser, and opens it if there is none or it has died.
+func (a *Adapter) connect(ctx context.Context, config chrome.Config) (*chrome.Browser, error) {
+	select {
+	case a.connecting <- struct{}{}:
+		defer func() { <-a.connecting }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if a.browser != nil {
+		if a.browser.Alive() {
+			return a.browser, nil
+		}
+		a.browser.Detach()
+	}
+	var err error
+	next := "close any other browser that uses the profile " + config.Dir + ", and try again"
+	if a.options.AttachURL != "" {
+		a.browser, err = chrome.Attach(ctx, a.options.AttachURL)
+		next = "start the browser with --remote-debugging-port and a --user-data-dir of its own, and try again"
+	} else {
+		a.browser, err = chrome.Open(ctx, config)
+	}
+	if err != nil && ctx.Err() == nil && !errors.Is(err, controller.ErrNeedsPerson) {
+		err = needsPerson(CodeBrowserUnavailable, "the browser cannot be reached: "+err.Error(), next)
+	}
+	return a.browser, err
+}
+
+// take returns a tab for the run's use alone: its own, one that it left behind
+// in another process, a spare one, or a new one.
+func (a *Adapter) take(ctx context.Context, browser *chrome.Browser, run string) (*tab, error) {
+	if t := a.takeIdle(run); t != nil {
+		return t, nil
+	}
+	if run != "" {
+		if left, claim := browser.Adopt(ctx, a.options.ProfileDir, run); left != nil {
+			return &tab{Tab: left, claim: claim, run: run, stale: true}, nil
+		}
+	}
+	t := a.takeIdle("")
+	if t == nil {
+		opened, err := browser.NewTab(ctx)
+		if err != nil {
+			return nil, err
+		}
+		t = &tab{Tab: opened}
+	}
+	if t.run = run; run != "" {
+		var err error
+		if t.claim, err = t.Claim(a.options.ProfileDir, run); err != nil {
+			a.options.Logger.WarnContext(ctx, "another process will not find this run's tab", "error", err)
+		}
+	}
+	return t, nil
+}
+
+func (a *Adapter) takeIdle(run string) *tab {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.idle = slices.DeleteFunc(a.idle, func(t *tab) bool {
+		if t.Alive() || t.run != run {
+			return false
+		}
+		t.claim.Leave() // Adopting it closes a crashed tab, and regains one that was only cut off.
+		return true
+	})
+	i := slices.IndexFunc(a.idle, func(t *tab) bool { return t.run == run })
+	if i < 0 {
+		return nil
+	}
+	t := a.idle[i]
+	a.idle = slices.Delete(a.idle, i, i+1)
+	return t
+}
+
+func (a *Adapter) release(t *tab) {
+	a.mu.Lock()
+	a.idle = append(a.idle, t)
+	var oldest *tab
+	if len(a.idle) > maxIdleTabs {
+		oldest, a.idle = a.idle[0], a.idle[1:]
+	}
+	a.mu.Unlock()
+	if oldest != nil {
+		oldest.discard()
+	}
+}

@@ -1,0 +1,118 @@
+package chatgpt
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/cueline-go/cueline/adapters/chatgpt/internal/chrome"
+	"github.com/cueline-go/cueline/controller"
+)
+
+// Ready opens the page where a run would begin, sends nothing, and reports a
+// sign-in wall, a challenge or an unknown layout. The next run gets its tab.
+func (a *Adapter) Ready(ctx context.Context) error {
+	v := &visit{place: a.start}
+	return a.visit(ctx, v, v.ready)
+}
+
+func (v *visit) ready(ctx context.Context) error {
+	if err := v.open(ctx); err != nil {
+		return err
+	}
+	found, err := v.until(ctx, v.options.LoadTimeout, func() bool { return v.Editors == 1 })
+	if err == nil && !found {
+		return v.composerMissing()
+	}
+	return err
+}
+
+// Login shows the site in a window, even if the options say headless, and
+// returns once the person is signed in and past any challenge. It touches
+// nothing in the page. Call it before the adapter's other methods.
+func (a *Adapter) Login(ctx context.Context) error {
+	v := &visit{place: a.start, needsWindow: true}
+	err := a.visit(ctx, v, v.login)
+	if errors.Is(err, chrome.ErrLost) {
+		return needsPerson(CodeSignInRequired, "the window was closed before the sign-in was seen", "run `cueline login` again")
+	}
+	return err
+}
+
+func (v *visit) login(ctx context.Context) error {
+	_, headless, err := v.browser.Version(ctx)
+	if err != nil {
+		return err
+	}
+	if headless && !v.place.loopback() {
+		return needsPerson(CodeBrowserUnavailable, "the browser is in use without a window", "stop the runs that use it, then try again")
+	}
+	if err := errors.Join(v.Show(ctx), v.Load(ctx, v.place.String())); err != nil {
+		return err
+	}
+	signedIn := func() bool { return v.wall() == nil && v.Editors == 1 }
+	for {
+		// A guest's editor appears before the button that gives it away.
+		if stays, err := v.Holds(ctx, 2*v.options.Settle, signedIn); stays || err != nil {
+			return err
+		}
+		if v.wall() == nil && v.here() && time.Since(v.Changed) > v.options.LoadTimeout {
+			return v.composerMissing()
+		}
+		if err := v.Wait(ctx, time.Now().Add(v.options.LoadTimeout)); err != nil {
+			return err
+		}
+	}
+}
+
+// A Diagnosis describes the page without any of its text or addresses, so that
+// it can be pasted into a bug report.
+type Diagnosis struct {
+	// Browser is the browser's name and version.
+	Browser string `json:"browser"`
+	// Layout names the layout that was recognised. It is empty if none was.
+	Layout string `json:"layout"`
+	// Language is the page's language tag.
+	Language string `json:"language"`
+	// Problem is what would stop a run from beginning, if anything would.
+	Problem *controller.Error `json:"problem,omitempty"`
+	// Parts has every part of every layout. A new chat has no turns, and an
+	// empty editor no Send button, so some are rightly missing.
+	Parts []Part `json:"parts"`
+	// Outline has one indented line per element, with its tag and attributes.
+	Outline []string `json:"outline"`
+}
+
+// A Part is one selector of a layout, and how many elements it matched.
+type Part struct {
+	Layout   string `json:"layout"`
+	Name     string `json:"name"`
+	Selector string `json:"selector"`
+	Matches  int    `json:"matches"`
+}
+
+// Diagnose opens the page as [Adapter.Ready] does, and reports what it finds.
+// It returns an error only if there is no page to describe.
+func (a *Adapter) Diagnose(ctx context.Context) (*Diagnosis, error) {
+	v := &visit{place: a.start}
+	var d Diagnosis
+	err := a.visit(ctx, v, func(ctx context.Context) error {
+		d = Diagnosis{}
+		err := v.ready(ctx)
+		if errors.Is(err, errMoved) || hasCode(err, CodeConversationMissing) {
+			err = needsPerson(CodeConversationMissing, "the conversation did not appear", "check that this account can open it; if it can, mend the layout's turn selector")
+		}
+		if err != nil && !errors.As(err, &d.Problem) {
+			return err
+		}
+		v.tab.stale, d.Layout = err != nil, v.Layout
+		if d.Browser, _, err = v.browser.Version(ctx); err != nil {
+			return err
+		}
+		return v.Survey(ctx, &d)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &d, nil
+}
