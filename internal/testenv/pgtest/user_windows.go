@@ -1,0 +1,5 @@
+package pgtest
+
+import "os/exec"
+
+func dropRoot(*exec.Cmd) error { return nil }
