@@ -12,6 +12,7 @@ import (
 
 // A view is what was read of a log file, verified.
 type view struct {
+	data []byte
 	// events are the log's last events, or all of them.
 	events []Event
 	mark
@@ -57,7 +58,7 @@ func readLog(f *os.File, seen mark, after int64) (view, error) {
 		// One byte further back is the newline that shows where a line begins.
 		for back := 1 + earlier*usualLine; back < seen.last; back *= 4 {
 			v, err := readFrom(f, file, seen.last-back)
-			if err != nil || !v.passes(seen.head) {
+			if err != nil || !v.holds(seen.head, back) {
 				break
 			}
 			if v.events[0].Sequence-1 <= after {
@@ -68,9 +69,11 @@ func readLog(f *os.File, seen mark, after int64) (view, error) {
 	return readFrom(f, file, 0)
 }
 
-func (v view) passes(head Head) bool {
+// holds says whether the event that head names is still at this offset of v.data.
+// An edit before it would have moved it.
+func (v view) holds(head Head, offset int64) bool {
 	rest := v.past(head.Sequence - 1)
-	return len(rest) > 0 && rest[0].Head() == head
+	return len(rest) > 0 && rest[0].Head() == head && bytes.HasPrefix(v.data[offset:], rest[0].stored)
 }
 
 // readFrom reads the lines that begin after offset, or all of them if it is 0.
@@ -87,7 +90,7 @@ func readFrom(f *os.File, file fs.FileInfo, offset int64) (view, error) {
 	if err != nil {
 		return view{}, fmt.Errorf("%w: %s, %w", ErrDamaged, f.Name(), err)
 	}
-	v.file = file
+	v.file, v.data = file, data
 	v.last += file.Size() - int64(len(lines))
 	return v, nil
 }
