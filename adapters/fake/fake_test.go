@@ -64,7 +64,7 @@ func TestStepsFillInTheIdentity(t *testing.T) {
 		text, err := test.step(t.Context(), controller.Turn{RunID: "run", Round: 3, RequestID: "msg"})
 		is.NoErr(err)
 		var got envelope.Command
-		is.NoErr(json.NewDecoder(strings.NewReader(text[strings.Index(text, "{"):])).Decode(&got))
+		is.NoErr(json.NewDecoder(strings.NewReader(text[max(strings.Index(text, "{"), 0):])).Decode(&got))
 		is.Equal(got, test.want)
 	}
 }
