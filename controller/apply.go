@@ -104,7 +104,10 @@ func (r *run) decode(e eventlog.Event) (payload, error) {
 	}
 	p := blank(e.Type)
 	if r.Format == 0 && opening.Format == 0 && e.Prev == "" {
-		p = &nodeEvent{kind: e.Type}
+		var known bool
+		if p, known = blankNodeEvent(e.Type); !known {
+			return p, nil
+		}
 	}
 	if p == nil {
 		return nil, fmt.Errorf("%w: event %d has the unknown type %q", eventlog.ErrForeignFormat, e.Sequence, e.Type)

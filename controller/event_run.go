@@ -117,7 +117,8 @@ func (e *runResumed) apply(r *run) {
 	if r.Stuck != nil || e.NewConversation {
 		r.Talk.Effort = effort{}
 	}
-	if r.Pause != nil && r.Pause.Code == CodeStagnant {
+	r.Talk.Effort.Sends = 0 // a turn that a crash kept from being sent is no failed send
+	if r.pausedBy(CodeStagnant) {
 		r.Repeats = 0
 	}
 	if r.Order != nil {

@@ -38,6 +38,12 @@ type nodeEvent struct {
 	Error  *string       `json:"error"`
 }
 
+// blankNodeEvent returns what to decode into. Node skips a type that it does
+// not know, whatever its payload is.
+func blankNodeEvent(kind string) (e *nodeEvent, known bool) {
+	return &nodeEvent{kind: kind}, blank(kind) != nil || kind == "notice" || kind == "run_failed"
+}
+
 func (e *nodeEvent) eventType() string { return e.kind }
 func (*nodeEvent) check(*run) error    { return nil }
 

@@ -89,9 +89,10 @@ const (
 	TaskOnStdin TaskInput = "stdin"
 )
 
-// Allows says whether the candidate takes jobs of this mode.
+// Allows says whether the candidate takes jobs of this mode. Of the built-ins,
+// edit takes only work jobs and the others only advise jobs.
 func (c Candidate) Allows(mode envelope.Mode) bool {
-	if !isMode(mode) || c.Builtin == "edit" && mode != envelope.Work {
+	if !isMode(mode) || c.Builtin != "" && (c.Builtin == "edit") != (mode == envelope.Work) {
 		return false
 	}
 	return len(c.Modes) == 0 || slices.Contains(c.Modes, mode)

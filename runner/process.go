@@ -84,9 +84,7 @@ func (p *Process) Run(ctx context.Context, job Job) (Outcome, error) {
 	switch {
 	case err != nil:
 		return files.record(notStarted(err)), nil
-	case p.detaching(ctx, job):
-		return Outcome{}, ErrDetached
-	case ctx.Err() != nil:
+	case ctx.Err() != nil && !p.detaching(ctx, job):
 		return files.record(cancelledEarly()), nil
 	case useKeeper.Load():
 		return p.runInKeeper(ctx, plan, c)

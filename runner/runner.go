@@ -43,7 +43,7 @@ type Reattacher interface {
 
 	// Detachable says whether the job goes on without this process. If so, Run
 	// and Reattach leave it running and return ErrDetached when ctx is cancelled
-	// with that cause.
+	// with that cause. Run starts it first, even if that has already happened.
 	Detachable(job Job) bool
 }
 

@@ -94,4 +94,12 @@ func (r runnerTest) detach() {
 	r.release(job)
 	r.is.Equal(r.ends(runner.Succeeded, r.begin(r.ctx, next.Reattach, job.Job)).Output, "once")
 	r.is.Equal(job.starts(), 1)
+
+	// A run may pause just as it starts a job, which must then not be left idle.
+	last := r.job(jobScript{Print: "last", Held: true})
+	_, err = r.begin(ctx, r.runner.Run, last.Job)()
+	r.is.True(errors.Is(err, runner.ErrDetached))
+	r.awaitStart(last)
+	r.release(last)
+	r.is.Equal(r.ends(runner.Succeeded, r.begin(r.ctx, next.Reattach, last.Job)).Output, "last")
 }

@@ -102,7 +102,7 @@ func (r *Runner) Run(ctx context.Context, job runner.Job) (runner.Outcome, error
 	if job.Writes {
 		return r.opts.Local.Run(ctx, localJob(job))
 	}
-	if ctx.Err() == nil {
+	if ctx.Err() == nil || detaching(ctx) {
 		// A start is seen through, or the job could arrive after its cancellation.
 		starting, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
 		defer cancel()
@@ -118,9 +118,7 @@ func (r *Runner) Run(ctx context.Context, job runner.Job) (runner.Outcome, error
 	switch {
 	case !errors.Is(err, errNoWorkflow):
 		return out, err
-	case detaching(ctx):
-		return runner.Outcome{}, runner.ErrDetached
-	case ctx.Err() != nil:
+	case ctx.Err() != nil && !detaching(ctx):
 		return cancelledEarly(), nil
 	}
 	return runner.Outcome{}, fmt.Errorf("%w: %w", runner.ErrLost, err)

@@ -1,0 +1,262 @@
+package controller_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/matryer/is"
+	"pgregory.net/rapid"
+
+	"github.com/cueline-go/cueline/controller"
+	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/runner"
+)
+
+var (
+	simRuns = flag.Int("sim.runs", 600, "how many crashed runs to simulate, at least")
+	simSeed = flag.Int("sim.seed", 1, "the first scenario's seed")
+)
+
+// TestSimulation plays each generated scenario once without a crash, and then
+// once more for every append and side effect in it, dying just there.
+func TestSimulation(t *testing.T) {
+	dir, crashed, seed := t.TempDir(), 0, *simSeed
+	endings := map[controller.Status]int{}
+	for ; crashed < *simRuns; seed++ {
+		s := scenarios().Example(seed)
+		for crashAt, points := 0, 1; crashAt <= points; crashAt++ {
+			w := simulate(t, dir, s, crashAt, false)
+			if len(w.violations) > 0 {
+				t.Fatalf("seed %d, crash at point %d:\n%s\n%+v\n%s", seed, crashAt, strings.Join(w.violations, "\n"), s, w.timeline())
+			}
+			if crashAt == 0 {
+				points = w.points
+			}
+			if w.crashes > 0 {
+				crashed++
+				endings[w.final.Status]++
+			}
+		}
+	}
+	t.Logf("%d crashed runs of %d scenarios ended as %v", crashed, seed-*simSeed, endings)
+	is.New(t).True(endings[controller.Complete] > 0)
+}
+
+// A store that acknowledges a batch before it is durable reverses the order of
+// intent and side effect, as a driver would that acted before it synced.
+func TestSimulationCatchesABrokenWriteAheadOrder(t *testing.T) {
+	s := scenario{Keeper: true, Rounds: []envelope.Command{{Action: envelope.Dispatch, Jobs: []envelope.JobSpec{
+		{Key: "a", Lane: "agent", Mode: envelope.Work, Task: "succeeded 10"},
+	}}}}
+	var found []string
+	for crashAt := range 20 {
+		found = append(found, simulate(t, t.TempDir(), s, crashAt, true).violations...)
+	}
+	is := is.New(t)
+	is.True(slices.Contains(found, "job a was started before its start was durable"))
+	is.True(slices.Contains(found, "a turn was sent before it was durable"))
+}
+
+// A scenario is a run's script, and all that goes wrong in it besides a crash.
+type scenario struct {
+	Keeper, Forgetful, LeaveJobs bool
+	Policy                       controller.Policy
+	// Rounds holds the first commands; after them the controller tries to finish.
+	Rounds []envelope.Command
+	// Mishaps befall the adapter's calls, in order.
+	Mishaps []mishap
+	// Upsets come from outside, at the given points.
+	Upsets map[int]upset
+	// SecondCrash is how many points after the first crash the next life dies.
+	SecondCrash int
+	// Cut picks the prefix of a batch that a crash leaves.
+	Cut int
+}
+
+type (
+	mishap string
+	upset  string
+)
+
+func scenarios() *rapid.Generator[scenario] {
+	return rapid.Custom(func(t *rapid.T) scenario {
+		flip := func(name string) bool { return rapid.Bool().Draw(t, name) }
+		s := scenario{
+			Keeper: flip("keeper"), Forgetful: flip("forgetful"), LeaveJobs: flip("leave"),
+			Policy: controller.Policy{MaxRounds: oneOf(t, 3, 40, 40), MaxConcurrent: oneOf(t, 1, 2, 4), Work: oneOf(t, controller.WorkAllow, controller.WorkAllow, controller.WorkAsk)},
+			Mishaps: rapid.SliceOfN(rapid.SampledFrom([]mishap{
+				"", "", "", "", "garbled", "stale", "dropped", "unsure", "limited", "failed", "full", "person",
+			}), 0, 10).Draw(t, "mishaps"),
+			Upsets: rapid.MapOfN(rapid.IntRange(3, 60), rapid.SampledFrom([]upset{
+				"note", "note", "cancel job", "cancel job", "interrupt", "interrupt", "disk full", "new adapter", "cancel run",
+			}), 0, 3).Draw(t, "upsets"),
+			SecondCrash: oneOf(t, 0, 0, 2, 3, 5, 8),
+			Cut:         rapid.IntRange(0, 20).Draw(t, "cut"),
+		}
+		if flip("check") {
+			s.Policy.Checks = []controller.Check{{Name: "tests", Argv: []string{"test"}}, {Path: "fixed"}}
+		}
+		if flip("review") {
+			s.Policy.Review = "reviewer"
+		}
+		var keys []string
+		for range rapid.IntRange(1, 4).Draw(t, "rounds") {
+			command := envelope.Command{Action: oneOf(t, envelope.Dispatch, envelope.Dispatch, envelope.Dispatch, envelope.Dispatch,
+				envelope.Dispatch, envelope.Dispatch, envelope.Wait, envelope.Wait, envelope.Inspect, envelope.Complete, envelope.Blocked)}
+			switch command.Action {
+			case envelope.Dispatch:
+				for range rapid.IntRange(1, 4).Draw(t, "jobs") {
+					command.Jobs = append(command.Jobs, drawJob(t, keys))
+					keys = append(keys, command.Jobs[len(command.Jobs)-1].Key)
+				}
+			case envelope.Wait:
+				command.WaitMS = oneOf(t, nil, new(50))
+			case envelope.Complete:
+				command.FinalDeliveryText = "Done, I think."
+			case envelope.Blocked:
+				command.Reason = "Stuck."
+			}
+			s.Rounds = append(s.Rounds, command)
+		}
+		return s
+	})
+}
+
+func drawJob(t *rapid.T, earlier []string) envelope.JobSpec {
+	job := envelope.JobSpec{
+		Key: fmt.Sprint("j", len(earlier)), Lane: oneOf(t, "agent", "agent", "agent", "edit"), Mode: oneOf(t, envelope.Advise, envelope.Work),
+		Task:       fmt.Sprint(oneOf(t, "succeeded", "succeeded", "succeeded", "failed", "timed_out"), " ", oneOf(t, 0, 10, 300, 5000)),
+		Background: oneOf(t, false, false, true), Required: oneOf(t, nil, nil, new(false)),
+	}
+	if job.Lane == "edit" {
+		job.Mode = envelope.Work
+	}
+	if len(earlier) > 0 && rapid.Bool().Draw(t, "after") {
+		job.After = []string{oneOf(t, earlier...)}
+	}
+	return job
+}
+
+func oneOf[T any](t *rapid.T, values ...T) T { return rapid.SampledFrom(values).Draw(t, "choice") }
+
+// simulate plays a scenario to its end, in lives that each end at a crash or a pause.
+func simulate(t *testing.T, dir string, s scenario, crashAt int, lazyStore bool) (w *world) {
+	synctest.Test(t, func(*testing.T) {
+		w = newWorld(dir, s, crashAt, lazyStore)
+		for lives := 0; w.final == nil; lives++ {
+			if lives == 60 {
+				w.violate("the run does not end")
+				break
+			}
+			w.live()
+			time.Sleep(20 * time.Millisecond) // nobody drives for a while
+		}
+		w.audit()
+		time.Sleep(time.Hour) // lets an orphan end, so that the bubble can
+	})
+	return w
+}
+
+// live starts or continues the run in a new process.
+func (w *world) live() {
+	l := w.newLife()
+	defer l.cancel()
+	state, err := l.config().Continue(l.ctx, "sim")
+	if e, ok := errors.AsType[*controller.Error](err); ok && e.Code == controller.CodeRunNotFound {
+		state, err = l.config().Start(l.ctx, "Do it.")
+	}
+	if l.isDead() {
+		return
+	}
+	stopped, _ := errors.AsType[*controller.Error](err)
+	switch {
+	case err == nil:
+		w.final = state
+	case stopped.Code == controller.CodeApprovalRequired:
+		w.signal(controller.Decision{CommandHash: state.Approval.CommandHash, Approve: state.Round != 2})
+	case stopped.Code == controller.CodeStoreFailed && l.diskWasFull, stopped.Code == controller.CodeRunLocked:
+		return
+	case stopped.Code == controller.CodeInterrupted && l.ctx.Err() != nil:
+		if state == nil || !l.resumed {
+			return
+		}
+	case stopped.Code == controller.CodeMaxRounds && state.Round >= w.Policy.MaxRounds:
+	case stopped.Code == "MISHAP", stopped.Code == controller.CodeRepairExhausted && w.badReplies > 2:
+	default:
+		w.violate("the run stopped for no reason of the scenario's: %v", err)
+		w.final = state
+		return
+	}
+	w.checkReplay(state)
+}
+
+// checkReplay compares the live state with the fold of the log, from the start
+// and from the snapshot. A signal may have come since.
+func (w *world) checkReplay(live *controller.State) {
+	replayed, err := w.outsider().Verify(context.Background(), "sim", live.Head.Hash)
+	if err != nil {
+		w.violate("the log does not verify: %v", err)
+		return
+	}
+	loaded, err := w.outsider().LoadState(context.Background(), "sim")
+	if err != nil || asJSON(loaded) != asJSON(replayed) || replayed.Head == live.Head && asJSON(live) != asJSON(replayed) {
+		w.violate("replay differs (%v):\n live %s\n load %s\n fold %s", err, asJSON(live), asJSON(loaded), asJSON(replayed))
+	}
+}
+
+func asJSON(v any) string {
+	data, _ := json.Marshal(v)
+	return string(data)
+}
+
+// audit compares the final state with what really happened.
+func (w *world) audit() {
+	if w.final == nil {
+		return
+	}
+	complete := w.final.Status == controller.Complete
+	for _, j := range w.final.Jobs {
+		p := w.processes[j.ID]
+		switch {
+		case p == nil && j.Status == runner.Succeeded && j.Confinement != controller.BuiltIn:
+			w.violate("job %s succeeded without running", j.Spec.Key)
+		case p != nil && !p.ended():
+			w.violate("job %s outlives the run", j.Spec.Key)
+		case p != nil && w.Keeper && (j.Status != p.outcome.Status || j.Output != p.outcome.Output):
+			w.violate("the result of job %s is lost: %s", j.Spec.Key, j.Status)
+		case w.Keeper && j.Status == runner.Ambiguous:
+			w.violate("job %s is ambiguous in spite of the keeper", j.Spec.Key)
+		case complete && !j.Gate && !j.Spec.Background && !w.shown[j.ID]:
+			w.violate("the controller never saw how job %s ended", j.Spec.Key)
+		}
+		if _, wrote := w.files[j.Spec.Key]; wrote != (j.Changes.Total > 0) && !j.Gate {
+			w.violate("job %s: wrote is %t, but its changes are %v", j.Spec.Key, wrote, j.Changes)
+		}
+	}
+	if complete && (len(w.Policy.Checks) > 0 || w.Policy.Review != "") && !w.isFixed() {
+		w.violate("the run completed without proof")
+	}
+	if complete && w.notesSent > len(w.notesSeen) {
+		w.violate("the controller never saw a note")
+	}
+	if w.cancelled && w.final.Status != controller.Cancelled {
+		w.violate("a cancelled run ended as %s", w.final.Status)
+	}
+}
+
+func (w *world) timeline() string {
+	events, err := w.outsider().Events(context.Background(), "sim", 0)
+	text := fmt.Sprintln(err)
+	for _, e := range events {
+		text += fmt.Sprintln(e.Sequence, e.Summary)
+	}
+	return text
+}
