@@ -61,7 +61,7 @@ func TestVerifyCatchesAForgedLog(t *testing.T) {
 		"is still running":         drop(3, succeeded),
 		`"tests" did not pass`:     rewrite(`"leftovers"`, succeeded, `"status":"failed"`),
 		"did not approve":          rewrite(`"output":"VERDICT`, "APPROVE", "PERHAPS"),
-		"also an author":           rewrite(controller.EventJobRegistered, `"candidate":"shell"`, `"candidate":"reviewer"`),
+		"also an author":           rewrite(accepted, `"candidate":"shell"`, `"candidate":"reviewer"`),
 		"another tree":             rewrite(controller.EventRunCompleted, `"tree":"`, `"tree":"0`),
 		"no event has the hash":    rewrite(controller.EventRunCreated, "Mend", "Bend"),
 	} {

@@ -11,40 +11,50 @@ import (
 	"github.com/cueline-go/cueline/runner"
 )
 
+// jobRegistered registers the dispatch's next job, or one of the gate's.
 type jobRegistered struct {
-	JobID string           `json:"job_id"`
-	Spec  envelope.JobSpec `json:"spec"`
-	Kind  JobKind          `json:"kind"`
-	Route route            `json:"route,omitzero"`
-	Gate  bool             `json:"gate,omitempty"`
-	// Tree is what a review judges.
-	Tree string `json:"tree,omitempty"`
+	JobID string   `json:"job_id"`
+	Key   string   `json:"job_key"`
+	Gate  *gateJob `json:"gate,omitempty"`
+}
+
+// A gateJob is a check or a review that no command asked for.
+type gateJob struct {
+	Kind JobKind `json:"kind"`
+	Task string  `json:"task"`
+	// Candidate and Tree are a review's: who judges, and what.
+	Candidate string `json:"candidate,omitempty"`
+	Tree      string `json:"tree,omitempty"`
 }
 
 func (*jobRegistered) eventType() string { return EventJobRegistered }
 
 func (e *jobRegistered) check(r *run) error {
-	asked := r.ordered(envelope.Dispatch) && !r.needsApproval() && len(r.Order.Routes) > 0 && r.Order.Routes[0].Key == e.Spec.Key
-	if e.Gate {
-		asked = r.ordered(envelope.Complete)
+	if r.byID[e.JobID] != nil || r.byKey[e.Key] != nil {
+		return fmt.Errorf("job %s is registered already", e.Key)
 	}
-	return cmp.Or(
-		unless(asked, "no accepted command asks for the job"),
-		unless(r.byID[e.JobID] == nil && r.byKey[e.Spec.Key] == nil, "the job is registered already"),
-		unless(len(r.named(e.Spec.After)) == len(e.Spec.After), "the job comes after an unknown one"))
+	if e.Gate != nil {
+		return unless(r.ordered(envelope.Complete), "nobody asked to complete")
+	}
+	asked := r.ordered(envelope.Dispatch) && !r.needsApproval() && len(r.Order.Routes) > 0 && r.Order.Routes[0].Key == e.Key
+	return unless(asked, "no accepted command asks for the job")
 }
 
 func (e *jobRegistered) apply(r *run) {
-	j := r.add(Job{ID: e.JobID, Spec: e.Spec, Kind: e.Kind, Gate: e.Gate, Candidate: e.Route.Candidate})
-	j.Route, j.TreeBefore = route{Dir: e.Route.Dir, Owns: e.Route.Owns}, e.Tree
-	if !e.Gate {
-		r.Order.Routes = r.Order.Routes[1:]
+	var j *job
+	if g := e.Gate; g == nil {
+		rt, spec := r.Order.Routes[0], *specOf(r.Order.Command, e.Key)
+		j = r.add(Job{ID: e.JobID, Spec: spec, Kind: r.kindOf(spec), Candidate: rt.Candidate})
+		j.Route, r.Order.Routes = route{Dir: rt.Dir, Owns: rt.Owns}, r.Order.Routes[1:]
+	} else {
+		spec := envelope.JobSpec{Key: e.Key, Lane: checkLane, Mode: envelope.Advise, Task: g.Task}
+		j = r.add(Job{ID: e.JobID, Spec: spec, Kind: g.Kind, Gate: true, Candidate: g.Candidate})
+		if g.Kind == ReviewJob && r.Policy.Review != "" {
+			j.Spec.Lane, j.TreeBefore, r.Proof.Reviews[g.Tree] = r.Policy.Review, g.Tree, j.ID
+		}
 	}
-	if check, ok := r.Policy.check(e.Spec.Task); ok && e.Kind == CheckJob {
+	if check, ok := r.Policy.check(j.Spec.Task); ok && j.Kind == CheckJob {
 		r.Proof.Checks[check.Name] = j.ID
-	}
-	if e.Kind == ReviewJob {
-		r.Proof.Reviews[e.Tree] = j.ID
 	}
 }
 

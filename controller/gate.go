@@ -81,8 +81,7 @@ func (r *run) runChecks(p *plan) (reasons []string) {
 			case (len(check.Argv) > 0) != commands:
 			case r.checkStatus(j) == GatePassed && (commands || r.triedNow(j)):
 			case !r.triedNow(j):
-				spec := envelope.JobSpec{Lane: checkLane, Task: check.Name}
-				p.add(r.gateJob(CheckJob, spec, len(p.record)))
+				p.add(r.register(gateJob{Kind: CheckJob, Task: check.Name}, len(p.record)))
 			case j.Status == runner.Succeeded:
 				reasons = append(reasons, fmt.Sprintf("the tree changed after the check %q had passed", check.Name))
 			default:
@@ -99,10 +98,10 @@ func (r *run) triedNow(j *job) bool {
 	return j != nil && j.Gate && j.Round == r.Round && (!j.Interrupted || j.Epoch == r.Epoch)
 }
 
-// gateJob makes a job whose key, having a colon, no controller can use.
-func (r *run) gateJob(kind JobKind, spec envelope.JobSpec, queued int) *jobRegistered {
-	spec.Key, spec.Mode = fmt.Sprintf("%s:%d", kind, len(r.All)+queued+1), envelope.Advise
-	return &jobRegistered{JobID: r.jobID(spec.Key), Spec: spec, Kind: kind, Gate: true}
+// register gives a gate's job a key that, having a colon, no controller can use.
+func (r *run) register(job gateJob, queued int) *jobRegistered {
+	key := fmt.Sprintf("%s:%d", job.Kind, len(r.All)+queued+1)
+	return &jobRegistered{JobID: r.jobID(key), Key: key, Gate: &job}
 }
 
 // checkStatus says what a check's latest job proves of the tree as it stands.

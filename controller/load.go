@@ -55,12 +55,15 @@ func (c Config) restore(ctx context.Context, runID string, limit int64) (*run, [
 	if err != nil || saved.Head.Sequence < 1 || saved.Head.Sequence > limit {
 		return nil, nil
 	}
+	// Decoding the state takes about as long as checking the log's chain.
+	var s snapshot
+	var decoding errgroup.Group
+	decoding.Go(func() error { return json.Unmarshal(saved.State, &s) })
 	events, err := c.Store.Read(ctx, runID, saved.Head.Sequence-1)
-	if err != nil || len(events) == 0 || events[0].Head() != saved.Head {
+	if decoding.Wait() != nil || err != nil || len(events) == 0 || events[0].Head() != saved.Head {
 		return nil, nil
 	}
-	var s snapshot
-	if json.Unmarshal(saved.State, &s) != nil || s.Layout != snapshotLayout || s.Run == nil || s.Run.Head != saved.Head {
+	if s.Layout != snapshotLayout || s.Run == nil || s.Run.Head != saved.Head {
 		return nil, nil
 	}
 	return s.Run.index(), events[1:]

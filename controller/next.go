@@ -121,8 +121,8 @@ func (r *run) advance(now time.Time, p *plan) {
 	case r.needsApproval():
 		p.add(&approvalRequested{Hash: r.Order.Hash})
 	case r.Order != nil && len(r.Order.Routes) > 0:
-		for i, spec := range r.Order.newJobs() {
-			p.add(&jobRegistered{JobID: r.jobID(spec.Key), Spec: spec, Kind: r.kindOf(spec), Route: r.Order.Routes[i]})
+		for _, rt := range r.Order.Routes {
+			p.add(&jobRegistered{JobID: r.jobID(rt.Key), Key: rt.Key})
 		}
 	case r.holdsPrompt(now, p):
 	case !r.Talk.RoundOpen && r.Round >= r.RoundLimit:

@@ -3,15 +3,15 @@ package eventlog
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 )
 
-// A snapshot file is {"sha256":"…","head":{…},"state":…}. The checksum covers
+// A snapshot file is {"crc32":"…","head":{…},"state":…}. The checksum covers
 // all that follows it, and the state is kept byte for byte.
 const (
 	headKey  = `"head":`
@@ -20,7 +20,7 @@ const (
 )
 
 func checksumField(rest []byte) []byte {
-	return fmt.Appendf(nil, `{"sha256":"%x",`, sha256.Sum256(rest))
+	return fmt.Appendf(nil, `{"crc32":"%08x",`, crc32.ChecksumIEEE(rest))
 }
 
 // SaveSnapshot implements [Snapshotter]. It replaces the file whole, unsynced.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
 )
 
 // jobFiles is the path of a job's files, less their extension.
@@ -32,8 +33,8 @@ func (f jobFiles) outcome() string { return string(f) + ".json" }
 // have the same names.
 const outcomeFormat = "cueline/outcome/1"
 
-// storedOutcome keeps the output as bytes, since a JSON string cannot hold
-// invalid UTF-8.
+// storedOutcome keeps as bytes an output that is not UTF-8, which a JSON string
+// cannot hold.
 type storedOutcome struct {
 	Format string `json:"format"`
 	Outcome
@@ -42,8 +43,10 @@ type storedOutcome struct {
 }
 
 func encodeOutcome(out Outcome) []byte {
-	stored := storedOutcome{outcomeFormat, out, []byte(out.Output), []byte(out.Tail)}
-	stored.Output, stored.Tail = "", ""
+	stored := storedOutcome{Format: outcomeFormat, Outcome: out}
+	if !utf8.ValidString(out.Output) || !utf8.ValidString(out.Tail) {
+		stored.Head, stored.End, stored.Output, stored.Tail = []byte(out.Output), []byte(out.Tail), "", ""
+	}
 	data, _ := json.Marshal(stored) // every field can be encoded
 	return append(data, '\n')
 }
@@ -56,7 +59,7 @@ func decodeOutcome(data []byte) (Outcome, error) {
 	if stored.Format != outcomeFormat {
 		return Outcome{}, errors.New("not an outcome of this runner")
 	}
-	stored.Output, stored.Tail = string(stored.Head), string(stored.End)
+	stored.Output, stored.Tail = stored.Output+string(stored.Head), stored.Tail+string(stored.End)
 	return stored.Outcome, nil
 }
 
