@@ -1,0 +1,134 @@
+package receipt
+
+import (
+	"slices"
+
+	"github.com/cueline-go/cueline"
+	"github.com/cueline-go/cueline/controller"
+	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/runner"
+)
+
+// when returns a remark if it holds.
+func (b *builder) when(holds bool, code, message string, subjects ...string) []remark {
+	if !holds {
+		return nil
+	}
+	subjects = slices.DeleteFunc(subjects, func(s string) bool { return s == "" })
+	kept := b.few(subjects)
+	return []remark{{Code: code, Message: message, Subjects: kept, More: len(subjects) - len(kept)}}
+}
+
+// about returns a remark if it has subjects.
+func (b *builder) about(subjects []string, code, message string) []remark {
+	return b.when(len(subjects) > 0, code, message, subjects...)
+}
+
+func remarks(groups ...[]remark) []remark { return append([]remark{}, slices.Concat(groups...)...) }
+
+func (b *builder) jobsThat(match func(cueline.Job) bool) (keys []string) {
+	for _, j := range b.state.Jobs {
+		if match(j) {
+			keys = append(keys, j.Spec.Key)
+		}
+	}
+	return keys
+}
+
+func (b *builder) gatesThatAre(status controller.GateStatus) (names []string) {
+	for _, g := range b.state.Gates {
+		if g.Status == status {
+			names = append(names, g.Name)
+		}
+	}
+	return names
+}
+
+func (b *builder) notVerified() []remark {
+	s := b.state
+	checked := len(s.Policy.Checks) > 0
+	programsWrote := b.jobsThat(func(j cueline.Job) bool {
+		return j.Spec.Mode == envelope.Work && !j.StartedAt.IsZero() && j.Confinement != controller.BuiltIn
+	})
+	unsuccessful := b.jobsThat(func(j cueline.Job) bool {
+		return j.Kind == controller.WorkerJob && j.Spec.IsRequired() && !j.Status.Active() && j.Status != runner.Succeeded
+	})
+	var unconfirmed, signalled []string
+	for _, u := range s.Usage {
+		if u.Signalled {
+			signalled = append(signalled, u.Adapter)
+		} else if u.ModelConfirmed == "" {
+			unconfirmed = append(unconfirmed, u.Adapter)
+		}
+	}
+	return remarks(
+		b.when(!checked, "no_checks", "No check tested the result"),
+		b.when(checked && len(s.Policy.Protect) == 0, "nothing_protected", "No path was protected, so jobs were free to change what the checks run"),
+		b.when(s.Policy.Review == "", "no_review", "No independent reviewer judged the change"),
+		b.about(b.gatesThatAre(controller.GateOpen), "gates_open", "Gates that are undecided on the latest tree"),
+		b.when(s.BaseTree == "", "no_checkpoints", "The run has no checkpoints, so what it changed is unknown", s.NoCheckpoints),
+		b.when(s.BaseTree != "" && len(programsWrote) > 0, "ignored_files", "Changes to ignored files are not seen, unless the path is protected"),
+		b.about(unsuccessful, "jobs_unsuccessful", "Required jobs that did not succeed"),
+		b.about(b.jobsThat(func(j cueline.Job) bool { return j.UnknownEffects }), "unknown_effects", "Work that stopped partway, with unknown effects"),
+		b.about(b.jobsThat(func(j cueline.Job) bool { return j.Late }), "late_checkpoint", "Jobs checkpointed after a restart, whose changes may include somebody else's"),
+		b.about(unconfirmed, "model_unconfirmed", "Controllers whose model was not confirmed"),
+		b.about(signalled, "replies_relayed", "Controllers whose replies were handed in, by an unknown author"),
+	)
+}
+
+func (b *builder) notConfined() []remark {
+	jobs := func(c controller.Confinement) []string {
+		return b.jobsThat(func(j cueline.Job) bool { return j.Confinement == c && !j.StartedAt.IsZero() })
+	}
+	return remarks(
+		b.about(jobs(controller.Unconfined), "unconfined", "Jobs that could write wherever the user can"),
+		b.about(jobs(controller.ConfinementUnavailable), "confinement_unavailable", "Jobs that were to be confined, on a machine that could not do it"),
+		b.about(jobs(controller.SelfSandboxed), "self_sandboxed", "Jobs left to their worker's own sandbox, which cueline does not check"),
+		b.about(jobs(""), "confinement_unknown", "Jobs whose confinement is not on record"),
+	)
+}
+
+func (b *builder) pause() cueline.Error {
+	if b.state.Pause == nil {
+		return cueline.Error{}
+	}
+	return *b.state.Pause
+}
+
+func (b *builder) blockers() []remark {
+	s := b.state
+	var held []string
+	if s.Approval != nil && !s.Status.Final() {
+		for _, spec := range s.Approval.Jobs {
+			held = append(held, spec.Key)
+		}
+	}
+	return remarks(
+		b.when(s.Status == cueline.Blocked, "blocked", "The controller gave up, for the reason that it claims"),
+		b.when(s.Status == cueline.Cancelled, "cancelled", "The run was cancelled", s.Reason),
+		b.when(s.Status == cueline.Paused, "paused", "The run is paused", string(b.pause().Code), b.pause().Message),
+		b.about(held, "approval", "Jobs that await approval"),
+		b.about(b.gatesThatAre(controller.GateFailed), "gates_failed", "Gates that failed"),
+	)
+}
+
+func (b *builder) nextSteps() []remark {
+	s := b.state
+	changed := s.Changes.Total > 0
+	// A command is of no use once it is cut or masked, and a run's id is safe.
+	command := func(holds bool, name, message string) []remark {
+		if !holds {
+			return nil
+		}
+		return []remark{{Code: name, Message: message, Subjects: []string{"cueline " + name + " " + s.RunID}}}
+	}
+	return remarks(
+		b.when(b.pause().Next != "", "resolve_pause", "Resolve the pause", b.pause().Next),
+		command(s.Status == cueline.Paused, "continue", "Continue the run"),
+		command(s.Status == cueline.Running, "status", "See how far the run has come"),
+		b.when(s.Status == cueline.Blocked, "start_again", "Remove the blocker, then start a new run"),
+		command(changed, "diff", "Read the patch"),
+		command(changed && s.Status.Final() && s.Status != cueline.Complete, "undo", "Take the unfinished change back, unless it is wanted"),
+		command(true, "verify", "Check the log, adding --receipt FILE to hold it to this receipt"),
+	)
+}
