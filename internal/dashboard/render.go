@@ -1,0 +1,110 @@
+package dashboard
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"html/template"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/cueline-go/cueline"
+	"github.com/cueline-go/cueline/controller"
+)
+
+//go:embed assets templates
+var files embed.FS
+
+func (s *Server) parseTemplates() (*template.Template, error) {
+	return template.New("").Funcs(template.FuncMap{
+		"link":        s.link,
+		"version":     func() string { return s.config.Version },
+		"canContinue": func() bool { return s.config.Continue != nil },
+		"plain":       plain,
+		"reveal":      reveal,
+		"headline":    headline,
+		"markdown":    markdown,
+		"duration":    duration,
+		"ago":         ago,
+		"size":        size,
+		"count":       count,
+		"words":       func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
+		"join":        strings.Join,
+	}).ParseFS(files, "templates/*.html")
+}
+
+func (s *Server) render(name string, data any) (string, error) {
+	var html strings.Builder
+	err := s.templates.ExecuteTemplate(&html, name, data)
+	return html.String(), err
+}
+
+// respond writes nothing unless the whole template renders.
+func (s *Server) respond(w http.ResponseWriter, status int, name string, data any) error {
+	html, err := s.render(name, data)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	_, _ = io.WriteString(w, html) // Nobody is left to tell.
+	return nil
+}
+
+// A handler returns an error only if it has written nothing.
+type handler func(w http.ResponseWriter, r *http.Request) error
+
+// page shows a handler's error as a page.
+func (s *Server) page(h handler) http.Handler {
+	return plainly(func(w http.ResponseWriter, r *http.Request) error {
+		if err := h(w, r); err != nil {
+			return s.respond(w, statusOf(err), "error-page", explain(err))
+		}
+		return nil
+	})
+}
+
+// plainly gives a handler's error as text, for a script to show.
+func plainly(h handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := h(w, r); err != nil {
+			http.Error(w, explain(err), statusOf(err))
+		}
+	})
+}
+
+// A refusal is a fault in the request itself.
+type refusal struct {
+	status  int
+	message string
+}
+
+func (r refusal) Error() string { return r.message }
+
+// number reads a parameter that counts something. Absent, it is zero.
+func number(name, text string) (int64, error) {
+	n, err := strconv.ParseInt(text, 10, 64)
+	if text != "" && (err != nil || n < 0) {
+		return 0, refusal{http.StatusBadRequest, fmt.Sprintf("%s must be a whole number, not %.40q", name, text)}
+	}
+	return n, nil
+}
+
+func statusOf(err error) int {
+	if refused, ok := errors.AsType[refusal](err); ok {
+		return refused.status
+	}
+	if known, ok := errors.AsType[*cueline.Error](err); ok {
+		switch known.Code {
+		case controller.CodeRunNotFound, controller.CodeRunIDInvalid, controller.CodeJobNotFound:
+			return http.StatusNotFound
+		case controller.CodeSignalRefused, controller.CodeRunLocked, controller.CodeCheckpointFailed:
+			return http.StatusConflict
+		}
+	}
+	return http.StatusInternalServerError
+}
+
+func explain(err error) string { return plain(err.Error()) }
