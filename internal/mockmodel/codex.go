@@ -37,6 +37,11 @@ func CodexCall(name, arguments string) Item {
 	return Item(fmt.Sprintf(`{"type":"function_call","call_id":"%s","name":%s,"arguments":%s}`, rand.Text(), Quote(name), Quote(arguments)))
 }
 
+// CodexMCPCall calls a tool of the MCP server that is registered under that name.
+func CodexMCPCall(server, name, arguments string) Item {
+	return Item(`{"namespace":`+Quote("mcp__"+server)+`,`) + CodexCall(name, arguments)[1:]
+}
+
 // CodexShell runs a shell command.
 func CodexShell(command string) Item { return CodexCall("exec_command", `{"cmd":`+Quote(command)+`}`) }
 
