@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// mask stands where a secret stood.
-const mask = "[masked]"
+// Masked stands where a secret stood.
+const Masked = "[masked]"
 
 // A Masker masks secrets. It is safe for concurrent use.
 type Masker struct {
@@ -84,7 +84,7 @@ func replace(text string, found []span) string {
 	for _, s := range found {
 		if s.start >= done {
 			out.WriteString(text[done:s.start])
-			out.WriteString(mask)
+			out.WriteString(Masked)
 		}
 		done = max(done, s.end)
 	}

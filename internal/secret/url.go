@@ -43,7 +43,7 @@ func eachField(text, opening, stops string, visit func(start, end int)) {
 // isStandIn recognises what source code and examples put where a password goes.
 func isStandIn(password string) bool {
 	switch {
-	case password == mask, isCommonWord(password), strings.Trim(password, "*x.") == "":
+	case password == Masked, isCommonWord(password), strings.Trim(password, "*x.") == "":
 		return true
 	case password[0] == '%':
 		return len(password) == 2 || strings.HasPrefix(password, "%(")

@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cueline-go/cueline"
+	"github.com/cueline-go/cueline/adapters/chatgpt"
+	"github.com/cueline-go/cueline/adapters/command"
+	"github.com/cueline-go/cueline/adapters/openai"
+	"github.com/cueline-go/cueline/adapters/relay"
+)
+
+// An asker gets a turn's reply from the person at the terminal.
+type asker func(context.Context, cueline.Turn) (string, error)
+
+// browserFor returns the chosen controller, or says why it could not answer. A
+// new run first sees that the page is ready, so that it is never created in vain.
+func browserFor(ctx context.Context, o order, ask asker) (_ cueline.BrowserAdapter, release func(), err error) {
+	var browser cueline.BrowserAdapter
+	switch o.Chosen.value("controller") {
+	case "command":
+		argv, _ := splitProgram(o.Chosen.value("controller-cmd"))
+		if len(argv) == 0 {
+			return nil, nil, misusef(`the command controller needs --controller-cmd "PROGRAM ARGS"`)
+		}
+		browser, err = command.New(command.Options{Argv: argv, Dir: o.Dir})
+	case "openai":
+		browser, err = openai.New(openai.Options{Model: o.Chosen.value("model"), BaseURL: o.Chosen.value("base-url")})
+	case "relay":
+		browser = relay.New(relay.Options{Ask: ask})
+	default:
+		return pageFor(ctx, o)
+	}
+	return browser, func() {}, err
+}
+
+func pageFor(ctx context.Context, o order) (_ cueline.BrowserAdapter, release func(), _ error) {
+	page, err := chatgpt.New(pageOptions(o.Chosen))
+	if err != nil {
+		return nil, nil, err
+	}
+	if err = page.Check(); err == nil && !o.Resume {
+		err = page.Ready(ctx)
+	}
+	if err != nil {
+		page.Close()
+		return nil, nil, err
+	}
+	return page, func() { page.Close() }, nil
+}
+
+func pageOptions(chosen choices) chatgpt.Options {
+	return chatgpt.Options{
+		URL: chosen.value("chatgpt-url"), Model: chosen.value("model"),
+		Executable: chosen.value("chrome"), AttachURL: chosen.value("attach"),
+		Headless: chosen.value("headless") == "true", SelectorsFile: chosen.value("selectors"),
+	}
+}
+
+func (a *app) loginCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "login",
+		Short: "Sign in to ChatGPT, once, in cueline's own browser profile",
+	}
+	pageSetting := func(s setting) bool {
+		return len(s.controllers) == 1 && s.serves("chatgpt") && s.name != "headless"
+	}
+	return a.withChoices(cmd, pageSetting, func(ctx context.Context, chosen choices) error {
+		page, err := chatgpt.New(pageOptions(chosen))
+		if err != nil {
+			return err
+		}
+		defer page.Close()
+		a.err.println("Opening ChatGPT. Sign in there; the window closes by itself.")
+		if err := page.Login(ctx); err != nil {
+			return err
+		}
+		a.out.println(`Signed in. Start a run with: cueline run "REQUEST"`)
+		return nil
+	})
+}

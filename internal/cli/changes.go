@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cueline-go/cueline"
+	"github.com/cueline-go/cueline/controller"
+	"github.com/cueline-go/cueline/internal/display"
+)
+
+func (a *app) diffCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "diff RUN [JOB]",
+		Short:   "Print what a run, or one job, changed",
+		Example: "  cueline diff last\n  cueline diff last fix > fix.patch",
+		Args:    cobra.RangeArgs(1, 2),
+	}
+	return a.onRun(a.withJSON(cmd), func(ctx context.Context, state *cueline.State, args []string) error {
+		name := strings.Join(args, "")
+		diff := func(out io.Writer) error { return cueline.Diff(ctx, out, state.RunID, name, a.options) }
+		switch {
+		case a.json:
+			var patch strings.Builder
+			if err := diff(&patch); err != nil {
+				return err
+			}
+			changes := state.Changes
+			if job, ok := state.Job(name); ok {
+				changes = job.Changes
+			}
+			return a.out.printJSON(struct {
+				Changes cueline.Changes `json:"changes"`
+				Patch   string          `json:"patch"`
+			}{changes, patch.String()})
+		case !a.out.terminal:
+			return diff(a.out)
+		}
+		patch, writer := io.Pipe()
+		defer patch.Close()
+		go func() { writer.CloseWithError(diff(writer)) }()
+		return a.printLines(patch, a.patchLine)
+	})
+}
+
+func (a *app) patchLine(line string) string {
+	if line == "" {
+		return ""
+	}
+	look := map[byte]style{'+': green, '-': red, '@': cyan, 'd': bold}[line[0]]
+	return a.out.paint(look, strings.TrimSuffix(display.Reveal(line), "\n")) + "\n"
+}
+
+func (a *app) undoCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "undo RUN [JOB]",
+		Short: "Take back what a run, or one job, changed",
+		Long:  "Take back what a run, or one job, changed: all of it or nothing, and never over\na later edit.",
+		Args:  cobra.RangeArgs(1, 2),
+	}
+	yes := cmd.Flags().BoolP("yes", "y", false, "undo even a checkpoint that was taken late, and may hold somebody else's edits")
+	return a.onRun(a.withJSON(cmd), func(ctx context.Context, state *cueline.State, args []string) error {
+		scope := cueline.UndoScope{Job: strings.Join(args, ""), AcceptLate: *yes}
+		if len(args) > 0 && scope.Job == "" {
+			return misusef("the job's name is empty")
+		}
+		changes, err := cueline.Undo(ctx, state.RunID, scope, a.options)
+		if err != nil && coded(err).Code == controller.CodeUndoUnconfirmed {
+			doubt := coded(err)
+			if !a.interactive() || !a.confirm(ctx, display.Line(doubt.Message)+".\nUndo it all the same?") {
+				return failure(doubt.Code, "read its diff, then add --yes", "%s", doubt.Message)
+			}
+			scope.AcceptLate = true
+			changes, err = cueline.Undo(ctx, state.RunID, scope, a.options)
+		}
+		switch {
+		case err != nil:
+			return err
+		case a.json:
+			return a.out.printJSON(changes)
+		case changes.Total == 0:
+			a.out.println("There is nothing to undo.")
+		default:
+			a.out.println("Undone, with these changes:")
+			printChanges(a.out, changes)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,159 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cueline-go/cueline/adapters/chatgpt"
+	"github.com/cueline-go/cueline/internal/display"
+	"github.com/cueline-go/cueline/runner"
+)
+
+// A finding is a line of the doctor command.
+type finding struct {
+	Name   string `json:"name"`
+	Value  string `json:"value"`
+	Detail string `json:"detail,omitempty"`
+}
+
+// A checkup is what doctor prints.
+type checkup struct {
+	Version string `json:"version"`
+	// Status is "degraded" if no run could do anything, whatever its controller,
+	// or if the page was opened and is not ready. Otherwise it is "ok".
+	Status   string             `json:"status"`
+	Findings []finding          `json:"findings"`
+	Page     *chatgpt.Diagnosis `json:"page,omitempty"`
+}
+
+func (c *checkup) add(name, value, detail string) {
+	c.Findings = append(c.Findings, finding{name, value, detail})
+}
+
+// need adds that something is there, or why it is not.
+func (c *checkup) need(name string, err error) {
+	if err != nil {
+		c.add(name, "missing", err.Error())
+	} else {
+		c.add(name, "ok", "")
+	}
+}
+
+func (a *app) doctorCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check the routing, the workers, the browser and the sign-in",
+		Long: `Check the routing, the workers, the browser and the sign-in.
+
+It exits with 1 if the routing is invalid or no lane is available, and with
+--browser if the page is not ready. The page's outline holds no message text.`,
+	}
+	open := cmd.Flags().Bool("browser", false, "open the page, send nothing, and report which of its parts are found")
+	keep := func(s setting) bool { return routingSetting(s) || s.controllers != nil && s.serves("chatgpt") }
+	return a.withJSON(a.withChoices(cmd, keep, func(ctx context.Context, chosen choices) error {
+		c := checkup{Version: version, Status: "ok"}
+		a.examineWorkers(ctx, &c, chosen)
+		a.examineBrowser(ctx, &c, pageOptions(chosen), *open)
+		if !a.json {
+			a.printCheckup(c)
+		} else if err := a.out.printJSON(c); err != nil {
+			return err
+		}
+		if c.Status != "ok" {
+			return exitError
+		}
+		return nil
+	}))
+}
+
+func (a *app) examineWorkers(ctx context.Context, c *checkup, chosen choices) {
+	c.add("go", strings.TrimPrefix(runtime.Version(), "go"), "ok")
+	var available int
+	config, err := loadRouting(chosen)
+	if path := cmp.Or(chosen.value("config"), bundled); err != nil {
+		c.add("config", path, "invalid")
+		a.complain(err)
+	} else {
+		c.add("config", path, "valid")
+		_, available = a.surveyLanes(ctx, config)
+	}
+	c.add("home", a.options.Home, "")
+	c.add("available_lanes", fmt.Sprint(available), "")
+	if available == 0 {
+		c.Status = "degraded"
+	}
+	if err == nil {
+		c.need("worker", a.checkWorkers(ctx, config))
+	}
+	if _, err = exec.LookPath("git"); err != nil {
+		err = fmt.Errorf("%w; without it there are no checkpoints, and so no checks", err)
+	}
+	c.need("git", err)
+	c.need("confinement", runner.CanConfine())
+}
+
+func (a *app) examineBrowser(ctx context.Context, c *checkup, options chatgpt.Options, open bool) {
+	page, err := chatgpt.New(options)
+	if err == nil {
+		defer page.Close()
+		err = page.Check()
+	}
+	if err != nil && coded(err).Code == chatgpt.CodeDisplayMissing {
+		c.need("browser", nil)
+		c.need("display", err)
+	} else if c.need("browser", err); err == nil {
+		c.need("display", nil)
+	}
+
+	if !open {
+		if _, err := os.Stat(filepath.Join(a.options.Home, "browser")); err != nil && options.AttachURL == "" {
+			c.add("sign_in", "missing", "run `cueline login`")
+		} else {
+			c.add("sign_in", "unknown", "`cueline doctor --browser` looks")
+		}
+		return
+	}
+	if err == nil {
+		c.Page, err = page.Diagnose(ctx)
+	}
+	if err == nil && c.Page.Problem != nil {
+		err = c.Page.Problem
+	}
+	if err != nil {
+		c.Status = "degraded"
+		c.add("page", "not ready", err.Error())
+	} else {
+		c.add("sign_in", "ok", "")
+		c.add("page", "ready", "")
+	}
+}
+
+func (a *app) printCheckup(c checkup) {
+	a.out.println("CueLine " + c.Version)
+	a.out.fields("status", c.Status)
+	for _, f := range c.Findings {
+		if f.Detail == "" {
+			a.out.fields(f.Name, f.Value)
+		} else {
+			a.out.fields(f.Name, f.Value, f.Detail)
+		}
+	}
+	if c.Page == nil {
+		return
+	}
+	a.out.fields("browser_version", c.Page.Browser)
+	a.out.fields("layout", cmp.Or(c.Page.Layout, "unknown"))
+	a.out.fields("language", c.Page.Language)
+	for _, part := range c.Page.Parts {
+		a.out.fields("part", part.Layout, part.Name, fmt.Sprint(part.Matches), part.Selector)
+	}
+	a.out.println("outline\n" + indented("  ", display.Plain(strings.Join(c.Page.Outline, "\n"))))
+}

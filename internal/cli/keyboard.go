@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/term"
+)
+
+// pasteQuiet is how long a paste must have stopped to count as whole. All that
+// comes before then is part of it, so no pasted text can answer a later question.
+const pasteQuiet = 300 * time.Millisecond
+
+var errInterrupted = errors.New("interrupt signal received")
+
+// A keyboard is standard input, for a reader that a context can stop. Once it
+// has been asked something, it drops what is typed while nobody asks.
+type keyboard struct {
+	file     *os.File
+	terminal bool
+
+	mu      sync.Mutex
+	reading bool
+	typed   []byte
+	err     error
+	arrived chan struct{}
+}
+
+func newKeyboard(file *os.File) *keyboard {
+	return &keyboard{file: file, terminal: term.IsTerminal(int(file.Fd())), arrived: make(chan struct{}, 1)}
+}
+
+// listen forgets what was typed so far. Call it before showing a question.
+func (k *keyboard) listen() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.typed, k.err = nil, nil
+	if !k.reading {
+		k.reading = true
+		go k.pump()
+	}
+}
+
+// pump runs until the input ends, since a read from a terminal cannot be stopped.
+func (k *keyboard) pump() {
+	chunk := make([]byte, 4096)
+	for err := error(nil); err == nil; {
+		var n int
+		n, err = k.file.Read(chunk)
+		k.mu.Lock()
+		if len(k.typed) <= maxInput {
+			k.typed = append(k.typed, chunk[:n]...)
+		}
+		k.err, k.reading = err, err == nil
+		k.mu.Unlock()
+		select {
+		case k.arrived <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (k *keyboard) sofar() ([]byte, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.typed, k.err
+}
+
+// line returns the first line typed since listen.
+func (k *keyboard) line(ctx context.Context) (string, error) {
+	for {
+		typed, err := k.sofar()
+		if line, _, whole := bytes.Cut(typed, []byte("\n")); whole {
+			return strings.TrimSpace(string(line)), nil
+		} else if err != nil {
+			return "", err
+		}
+		select {
+		case <-k.arrived:
+		case <-ctx.Done():
+			return "", ctx.Err()
+		}
+	}
+}
+
+// paste shows a question and returns the text that is pasted. It takes the
+// terminal out of line mode, which would cut a line at 4,096 bytes.
+func (k *keyboard) paste(ctx context.Context, ask func()) (string, error) {
+	const ctrlC, ctrlD = 3, 4
+	was, err := term.MakeRaw(int(k.file.Fd()))
+	if err != nil {
+		return "", err
+	}
+	defer term.Restore(int(k.file.Fd()), was) //nolint:errcheck // the terminal may be gone
+	k.listen()
+	ask()
+	for quiet := (<-chan time.Time)(nil); ; {
+		select {
+		case <-ctx.Done():
+			return "", ctx.Err()
+		case <-k.arrived:
+			quiet = time.After(pasteQuiet)
+			continue
+		case <-quiet:
+		}
+		typed, err := k.sofar()
+		text := strings.NewReplacer(ansi.BracketedPasteStart, "", ansi.BracketedPasteEnd, "", string(rune(ctrlD)), "").Replace(string(typed))
+		ended := bytes.Contains(typed, []byte(ansi.BracketedPasteEnd))
+		if !bytes.Contains(typed, []byte(ansi.BracketedPasteStart)) { // a terminal that does not mark a paste
+			ended = strings.Contains(text, "</CueLineControl>")
+		}
+		switch finished := bytes.IndexByte(typed, ctrlD) >= 0; {
+		case bytes.IndexByte(typed, ctrlC) >= 0:
+			return "", errInterrupted
+		case err != nil || finished && strings.TrimSpace(text) == "":
+			return "", io.EOF
+		case ended || finished || len(typed) > maxInput:
+			return lineFeeds(text), nil
+		}
+	}
+}

@@ -1,0 +1,162 @@
+package cli
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/cueline-go/cueline"
+	"github.com/cueline-go/cueline/adapters/chatgpt"
+	"github.com/cueline-go/cueline/adapters/relay"
+	"github.com/cueline-go/cueline/controller"
+	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/internal/display"
+)
+
+// A result is a run as --json prints it.
+type result struct {
+	RunID  string         `json:"run_id"`
+	Status cueline.Status `json:"status"`
+	// Code and Message are the error's, or else the pause's.
+	Code              cueline.Code         `json:"code"`
+	Message           string               `json:"message,omitempty"`
+	Round             int                  `json:"round"`
+	FinalDeliveryText string               `json:"final_delivery_text"`
+	Jobs              []envelope.JobReport `json:"jobs"`
+
+	Reason    string               `json:"reason,omitempty"`
+	Driven    bool                 `json:"driven"`
+	Request   string               `json:"request,omitempty"`
+	Workdir   string               `json:"workdir,omitempty"`
+	CreatedAt time.Time            `json:"created_at,omitzero"`
+	UpdatedAt time.Time            `json:"updated_at,omitzero"`
+	Approval  *controller.Approval `json:"approval,omitempty"`
+	Gates     []controller.Gate    `json:"gates,omitempty"`
+	Changes   cueline.Changes      `json:"changes,omitzero"`
+	// Next holds the commands to type next.
+	Next []string `json:"next,omitempty"`
+}
+
+// resultOf takes a state, an error or both.
+func (a *app) resultOf(s *cueline.State, err error) result {
+	r := result{Jobs: []envelope.JobReport{}}
+	if s != nil {
+		r = result{
+			RunID: s.RunID, Status: s.Status, Round: s.Round, FinalDeliveryText: s.FinalDeliveryText, Jobs: r.Jobs,
+			Reason: s.Reason, Driven: s.Driven, Request: s.Request, Workdir: s.Workdir, CreatedAt: s.CreatedAt, UpdatedAt: s.UpdatedAt,
+			Approval: s.Approval, Gates: s.Gates, Changes: s.Changes, Next: a.nextCommands(s),
+		}
+		for _, job := range s.Jobs {
+			r.Jobs = append(r.Jobs, job.Report())
+		}
+		if err == nil && s.Pause != nil {
+			err = s.Pause
+		}
+	}
+	if err != nil {
+		r.Code, r.Message = coded(err).Code, coded(err).Message
+	}
+	return r
+}
+
+// conclude reports how a driving command ended.
+func (a *app) conclude(state *cueline.State, err error) error {
+	if _, misused := errors.AsType[misuse](err); misused {
+		return err
+	}
+	if a.json {
+		if err := a.out.printJSON(a.resultOf(state, err)); err != nil {
+			return err
+		}
+	}
+	if err != nil && (state == nil || state.Pause == nil || state.Pause.Code != coded(err).Code) {
+		return err
+	}
+	a.err.printf("\n%s %s after %s, %s\n", state.RunID, standing(a.err, state), display.Count(state.Round, "round"), display.Duration(state.Elapsed))
+	a.printOutcome(a.err, state)
+	if !a.json && state.FinalDeliveryText != "" {
+		a.err.print("\n")
+		a.out.println(display.Plain(state.FinalDeliveryText))
+	}
+	a.printNext(a.err, state)
+	if status, ok := map[cueline.Status]exit{cueline.Blocked: exitBlocked, cueline.Paused: exitPaused, cueline.Cancelled: exitCancelled}[state.Status]; ok {
+		return status
+	}
+	return nil
+}
+
+// printOutcome prints why a run stopped, its gates and what it changed.
+func (a *app) printOutcome(out *stream, state *cueline.State) {
+	if pause := state.Pause; pause != nil && pause.Code != relay.CodeWaiting && state.Approval == nil {
+		out.println(indented("  ", display.Plain(strings.TrimSuffix(pause.Message+"; "+pause.Next, "; "))))
+	}
+	if state.Reason != "" {
+		out.println(indented("  ", display.Plain(state.Reason)))
+	}
+	if len(state.Gates) > 0 {
+		var rows [][]string
+		for _, gate := range state.Gates {
+			rows = append(rows, []string{gateMark(out, gate) + " " + string(gate.Status), gateName(gate)})
+		}
+		out.println("\n" + out.paint(bold, "Gates"))
+		out.table("  ", rows)
+	}
+	if state.Changes.Total > 0 {
+		out.println("\n" + out.paint(bold, "Changes"))
+		printChanges(out, state.Changes)
+	}
+	if branch := state.Labels[branchLabel]; branch != "" {
+		out.printf("\n%s\n  %s, uncommitted on branch %s\n", out.paint(bold, "Worktree"), display.Line(state.Workdir), display.Line(branch))
+	}
+	if state.Approval != nil && !state.Status.Final() {
+		out.println("\n" + out.paint(bold, "Held for your approval") + "\n" + heldJobs(out, state.Approval))
+	}
+}
+
+func (a *app) printNext(out *stream, state *cueline.State) {
+	if next := a.nextCommands(state); len(next) > 0 {
+		out.println("\n" + out.paint(bold, "Next") + "\n" + indented("  ", strings.Join(next, "\n")))
+	}
+}
+
+// nextCommands returns what to type next, in order.
+func (a *app) nextCommands(state *cueline.State) []string {
+	on := func(verb string) string { return a.commandOn(verb, state.RunID) }
+	var code cueline.Code
+	if state.Pause != nil {
+		code = state.Pause.Code
+	}
+	decide := on("approve") + "    # or: " + on("deny") + ` "REASON"`
+	switch {
+	case state.Status.Final() && state.Changes.Total > 0:
+		return []string{on("diff"), on("receipt")}
+	case state.Status.Final():
+		return nil
+	case state.Approval != nil && live(state):
+		return []string{decide}
+	case state.Approval != nil:
+		return []string{decide, on("continue")}
+	case state.Turn != nil && state.Adapter == "relay":
+		return []string{on("prompt") + "    # give this to the chat", on("answer") + "    # and its reply to this"}
+	case live(state):
+		return []string{on("log -f")}
+	case code == controller.CodeStagnant:
+		return []string{on("say") + ` "WHAT TO TRY"`, on("continue")}
+	case code == chatgpt.CodeSignInRequired || code == chatgpt.CodeChallenge:
+		return []string{"cueline login", on("continue")}
+	case code == chatgpt.CodeConversationMissing:
+		return []string{on("continue --new-conversation")}
+	}
+	return []string{on("continue")}
+}
+
+// commandOn words a command on a run of this store.
+func (a *app) commandOn(verb, runID string) string {
+	command := "cueline " + verb + " " + runID
+	if a.storeURL != "" {
+		command += " --store " + shellquote.Join(masked(a.storeURL))
+	}
+	return command
+}

@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"context"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cueline-go/cueline"
+	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/routing"
+)
+
+// bundled stands where the path of a routing file would.
+const bundled = "(bundled)"
+
+func loadRouting(chosen choices) (*routing.Config, error) {
+	if path := chosen.value("config"); path != "" {
+		return routing.Load(path)
+	}
+	return routing.Default(), nil
+}
+
+// A lane is a line of the routing command.
+type lane struct {
+	Name string `json:"lane"`
+	// Status is "available", "disabled" or "unavailable".
+	Status string `json:"status"`
+	// Candidate is who would take a job now.
+	Candidate string         `json:"candidate,omitempty"`
+	Error     *cueline.Error `json:"error,omitempty"`
+}
+
+// surveyLanes asks each lane who would take a job, and counts those with an answer.
+func (a *app) surveyLanes(ctx context.Context, config *routing.Config) (lanes []lane, available int) {
+	dir, _ := os.Getwd() // only a relative program needs it
+	config = config.Anchored(dir)
+	for _, name := range slices.Sorted(maps.Keys(config.Lanes)) {
+		choose := func(mode envelope.Mode) (routing.Candidate, error) {
+			spec := envelope.JobSpec{Lane: name, Mode: mode, Task: "probe"}
+			return config.Choose(ctx, routing.Request{Spec: spec, Workspace: dir}, a.process.Available)
+		}
+		candidate, err := choose(envelope.Advise)
+		if err != nil {
+			if worker, workErr := choose(envelope.Work); workErr == nil {
+				candidate, err = worker, nil
+			}
+		}
+		switch {
+		case config.Lanes[name].Disabled:
+			lanes = append(lanes, lane{Name: name, Status: "disabled"})
+		case err != nil:
+			lanes = append(lanes, lane{Name: name, Status: "unavailable", Error: coded(err)})
+		default:
+			lanes = append(lanes, lane{Name: name, Status: "available", Candidate: candidate.ID})
+			available++
+		}
+	}
+	return lanes, available
+}
+
+// checkWorkers refuses a routing in which no job could run.
+func (a *app) checkWorkers(ctx context.Context, config *routing.Config) error {
+	lanes, available := a.surveyLanes(ctx, config)
+	if available > 0 {
+		return nil
+	}
+	var why []string
+	for _, l := range lanes {
+		if l.Error != nil {
+			why = append(why, l.Error.Message)
+		} else {
+			why = append(why, "lane "+l.Name+" is disabled")
+		}
+	}
+	return failure(codeNoWorker, "install a worker, mend the routing file, or do without it to get the built-in lanes",
+		"no worker can take a job: %s", strings.Join(why, "; "))
+}
+
+func (a *app) routingCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "routing", Short: "Say which worker each lane would use"}
+	return a.withJSON(a.withChoices(cmd, routingSetting, func(ctx context.Context, chosen choices) error {
+		config, err := loadRouting(chosen)
+		if err != nil {
+			return err
+		}
+		lanes, available := a.surveyLanes(ctx, config)
+		if a.json {
+			err = a.out.printJSON(lanes)
+		} else {
+			a.printLanes(lanes)
+		}
+		if err == nil && available == 0 {
+			return exitError
+		}
+		return err
+	}))
+}
+
+func (a *app) printLanes(lanes []lane) {
+	for _, l := range lanes {
+		switch {
+		case l.Error != nil:
+			a.out.fields(l.Name, "-", "unavailable ("+l.Error.Error()+")")
+		case l.Candidate == "":
+			a.out.fields(l.Name, "-", l.Status)
+		default:
+			a.out.fields(l.Name, l.Candidate, l.Status)
+		}
+	}
+}
