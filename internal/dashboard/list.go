@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/cueline-go/cueline"
+	"github.com/cueline-go/cueline/internal/display"
 )
 
 // finishedShown is how many finished runs the list shows unless asked for all.
@@ -117,7 +118,7 @@ func (s *Server) streamAlerts(w http.ResponseWriter, r *http.Request) error {
 			if current[now] = true; known == nil || known[now] {
 				continue
 			}
-			news := alert{run.RunID, run.Standing.Label + ": " + run.RunID, headline(run.Request), s.link("/runs/" + run.RunID)}
+			news := alert{run.RunID, run.Standing.Label + ": " + run.RunID, display.Headline(run.Request), s.link("/runs/" + run.RunID)}
 			if err := out.send("alert", 0, news); err != nil {
 				return err
 			}

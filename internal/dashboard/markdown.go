@@ -9,6 +9,8 @@ import (
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/renderer/html"
 	"github.com/yuin/goldmark/util"
+
+	"github.com/cueline-go/cueline/internal/display"
 )
 
 // maxMarkdown is the most bytes of a controller's text that are typeset. Deeply
@@ -17,7 +19,7 @@ const maxMarkdown = 16 << 10
 
 // markdown typesets a controller's text, or shows a very long one as it is.
 func markdown(text string) (template.HTML, error) {
-	if text = plain(text); len(text) > maxMarkdown {
+	if text = display.Plain(text); len(text) > maxMarkdown {
 		return template.HTML(`<p class="verbatim">` + template.HTMLEscapeString(text) + "</p>"), nil
 	}
 	return typeset(text)

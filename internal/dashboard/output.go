@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/cueline-go/cueline"
+	"github.com/cueline-go/cueline/internal/display"
 	"github.com/cueline-go/cueline/internal/home"
 	"github.com/cueline-go/cueline/internal/secret"
 	"github.com/cueline-go/cueline/runner"
@@ -83,7 +84,7 @@ func readTail(from spool, jobID string, limit int64, mask func(string) string) t
 	}
 	// Masked on both sides, since an escape can either split a secret or be all
 	// that sets it apart from a word.
-	text := mask(plain(mask(raw)))
+	text := mask(display.Plain(mask(raw)))
 	shown := text[max(0, len(text)-int(limit)):]
 	return tail{Text: strings.ToValidUTF8(shown, ""), Size: size, Cut: len(shown) < len(text) || size > limit+maskMargin}
 }

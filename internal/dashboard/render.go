@@ -12,6 +12,7 @@ import (
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/controller"
+	"github.com/cueline-go/cueline/internal/display"
 )
 
 //go:embed assets templates
@@ -22,14 +23,14 @@ func (s *Server) parseTemplates() (*template.Template, error) {
 		"link":        s.link,
 		"version":     func() string { return s.config.Version },
 		"canContinue": func() bool { return s.config.Continue != nil },
-		"plain":       plain,
-		"reveal":      reveal,
-		"headline":    headline,
+		"plain":       display.Plain,
+		"reveal":      display.Reveal,
+		"headline":    display.Headline,
 		"markdown":    markdown,
-		"duration":    duration,
-		"ago":         ago,
+		"duration":    display.Duration,
+		"ago":         display.Ago,
 		"size":        size,
-		"count":       count,
+		"count":       display.Count,
 		"words":       func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
 		"join":        strings.Join,
 	}).ParseFS(files, "templates/*.html")
@@ -107,4 +108,15 @@ func statusOf(err error) int {
 	return http.StatusInternalServerError
 }
 
-func explain(err error) string { return plain(err.Error()) }
+func explain(err error) string { return display.Plain(err.Error()) }
+
+func size(bytes int64) string {
+	switch {
+	case bytes < 1000:
+		return display.Count(int(bytes), "byte")
+	case bytes < 1000_000:
+		return fmt.Sprintf("%.1f kB", float64(bytes)/1e3)
+	default:
+		return fmt.Sprintf("%.1f MB", float64(bytes)/1e6)
+	}
+}

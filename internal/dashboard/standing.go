@@ -7,6 +7,7 @@ import (
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/adapters/relay"
 	"github.com/cueline-go/cueline/controller"
+	"github.com/cueline-go/cueline/internal/display"
 	"github.com/cueline-go/cueline/runner"
 )
 
@@ -33,7 +34,7 @@ func standingOf(run *cueline.State) standing {
 	case run.Status == cueline.Cancelled:
 		return standing{Kind: "cancelled", Label: "Cancelled", Detail: run.Reason}
 	case run.Approval != nil:
-		return standing{Kind: "approval", Label: "Needs approval", Detail: "The controller asks to run " + count(len(run.Approval.Jobs), "job")}
+		return standing{Kind: "approval", Label: "Needs approval", Detail: "The controller asks to run " + display.Count(len(run.Approval.Jobs), "job")}
 	case run.Turn != nil && (run.Adapter == relay.New(relay.Options{}).Describe().Name || pause.Code == relay.CodeWaiting):
 		return standing{Kind: "relay", Label: "Needs a reply", Detail: "A prompt is waiting to be carried to the controller"}
 	case pause.Code == controller.CodeApprovalRequired || pause.Code == relay.CodeWaiting:

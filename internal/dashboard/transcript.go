@@ -9,6 +9,7 @@ import (
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/controller"
 	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/internal/display"
 )
 
 const (
@@ -83,9 +84,9 @@ func (t *transcript) add(e cueline.Event) {
 	case controller.EventCommandAccepted:
 		r.attach(e.Command)
 	case controller.EventResponseRejected:
-		say(setbackEntry, "Reply rejected", clip(strings.TrimSpace(cmp.Or(e.Text, e.Summary)), maxRemark))
+		say(setbackEntry, "Reply rejected", display.Clip(strings.TrimSpace(cmp.Or(e.Text, e.Summary)), maxRemark))
 	case controller.EventCompletionRefused, controller.EventTurnFailed:
-		say(setbackEntry, "", clip(e.Summary, maxRemark))
+		say(setbackEntry, "", display.Clip(e.Summary, maxRemark))
 	case controller.EventNoteAdded:
 		say(personEntry, "Your note", e.Text)
 	case controller.EventApprovalDecided, controller.EventCancelRequested:
@@ -95,7 +96,7 @@ func (t *transcript) add(e cueline.Event) {
 		if last := r.last(setbackEntry); last != nil && strings.HasSuffix(e.Summary, strings.TrimPrefix(last.Text, "no reply")) {
 			r.entries = r.entries[:len(r.entries)-1]
 		}
-		say(noticeEntry, "", clip(e.Summary, maxRemark))
+		say(noticeEntry, "", display.Clip(e.Summary, maxRemark))
 	case controller.EventRunResumed:
 		say(noticeEntry, "", e.Summary)
 	case controller.EventJobRegistered:
@@ -141,7 +142,7 @@ func remarkIn(reply string) string {
 	if remark = strings.TrimSpace(remark); found {
 		remark = strings.TrimSuffix(strings.TrimSuffix(remark, "```json"), "```")
 	}
-	return strings.Clone(clip(strings.TrimSpace(remark), maxRemark))
+	return strings.Clone(display.Clip(strings.TrimSpace(remark), maxRemark))
 }
 
 // index returns the place of the first round with at least that number.
