@@ -30,7 +30,7 @@ func (r *run) ask() *turnRequested {
 	}
 	if !r.Talk.Briefed {
 		older := slices.DeleteFunc(slices.Clone(r.watched), func(j *job) bool { return !j.Status.Active() || slices.Contains(r.latestJobs(), j) })
-		shown = append(older, r.latestJobs()...)
+		shown = slices.Concat(older, r.latestJobs())
 	}
 	for _, j := range shown {
 		prompt.Observation.Jobs = append(prompt.Observation.Jobs, j.Report())

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/cueline-go/cueline/eventlog"
 )
@@ -116,25 +115,11 @@ func (c Config) Signal(ctx context.Context, runID string, m Message) (*State, er
 // settle drives a cancelled run to its end, unless its driver is alive to do so.
 // That takes no controller.
 func (c Config) settle(ctx context.Context, r *run) (*State, error) {
-	for tries := 0; ; tries++ {
-		state, err := c.takeOver(ctx, r, func(_ context.Context, r *run) (*runResumed, *Error) {
-			return &runResumed{PreviousStatus: r.Status, Host: r.Host}, nil
-		})
-		if !errors.Is(err, eventlog.ErrLocked) {
-			return state, err
-		}
-		// A driver that has recorded its pause reads no more, and is about to let go.
-		if r.Status != Paused || tries == 100 {
-			return state, nil
-		}
-		select {
-		case <-ctx.Done():
-			return state, interrupted(ctx.Err())
-		case <-time.After(20 * time.Millisecond):
-		}
-		r.Driven = false
-		if err := c.catchUp(ctx, r, nil); err != nil {
-			return state, storeFailure(r.RunID, err)
-		}
+	state, err := c.takeOver(ctx, r, func(_ context.Context, r *run) (*runResumed, *Error) {
+		return &runResumed{PreviousStatus: r.Status, Host: r.Host}, nil
+	})
+	if errors.Is(err, eventlog.ErrLocked) {
+		return state, nil
 	}
+	return state, err
 }

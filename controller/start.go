@@ -71,7 +71,7 @@ func (c Config) Continue(ctx context.Context, runID string) (*State, error) {
 // takeOver takes the run's lock, appends the resume event that fences off any
 // earlier driver, and drives.
 func (c Config) takeOver(ctx context.Context, r *run, resumption func(context.Context, *run) (*runResumed, *Error)) (*State, error) {
-	unlock, err := c.Store.Lock(ctx, r.RunID)
+	unlock, err := c.lock(ctx, r)
 	if err != nil {
 		r.Driven = errors.Is(err, eventlog.ErrLocked)
 		return r.state(), storeFailure(r.RunID, err)
@@ -93,6 +93,29 @@ func (c Config) takeOver(ctx context.Context, r *run, resumption func(context.Co
 		}
 	}
 	return r.state(), nil
+}
+
+// lock takes the run's lock. It waits only for a driver that has recorded its
+// pause: that one reads no more, and is about to let go.
+func (c Config) lock(ctx context.Context, r *run) (unlock func(), err error) {
+	const tries, gap = 100, 20 * time.Millisecond
+	for try, epoch := 1, r.Epoch; ; try++ {
+		unlock, err = c.Store.Lock(ctx, r.RunID)
+		if !errors.Is(err, eventlog.ErrLocked) || r.Status != Paused || try == tries {
+			return unlock, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(gap):
+		}
+		if err := c.catchUp(ctx, r, nil); err != nil {
+			return nil, err
+		}
+		if r.Epoch != epoch {
+			return nil, err
+		}
+	}
 }
 
 // appendOne makes one event durable, and only then folds it in. It folds what

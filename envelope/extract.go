@@ -30,7 +30,8 @@ type attempt struct {
 func extract(reply string) (string, *Fault) {
 	var last attempt
 	attempts := 0
-	for rest, found := reply, true; ; {
+	for rest := reply; ; {
+		var found bool
 		if _, rest, found = strings.Cut(rest, openControl); !found {
 			break
 		}
