@@ -112,7 +112,10 @@ func TestFollowSeesEveryEventOnce(t *testing.T) {
 	g.on("run started", func(cueline.Event) {
 		go func() {
 			var summaries []string
-			for e := range cueline.Follow(t.Context(), "test", 0, cueline.Options{Home: g.opts.Home}) {
+			for e, err := range cueline.Follow(t.Context(), "test", 0, cueline.Options{Home: g.opts.Home}) {
+				if err != nil {
+					t.Error(err)
+				}
 				summaries = append(summaries, e.Summary)
 			}
 			followed <- summaries

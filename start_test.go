@@ -30,7 +30,7 @@ func TestStartRefusesBeforeItCreatesAnything(t *testing.T) {
 		spoil func(*rig, *testing.T)
 		want  cueline.Code
 	}{
-		"no browser":       {func(g *rig, _ *testing.T) { g.opts.Browser = nil }, controller.CodeBrowserMissing},
+		"no browser":       {func(g *rig, _ *testing.T) { g.opts.Browser = nil }, controller.CodeAdapterMissing},
 		"nested":           {func(_ *rig, t *testing.T) { t.Setenv(runner.DepthEnv, "1") }, controller.CodeNested},
 		"id is a path":     {func(g *rig, _ *testing.T) { g.opts.RunID = "../escape" }, controller.CodeRunIDInvalid},
 		"no such workdir":  {func(g *rig, _ *testing.T) { g.opts.Workdir += "/missing" }, controller.CodeWorkdirInvalid},

@@ -28,7 +28,7 @@ const (
 const (
 	CodeRequestEmpty    Code = "REQUEST_EMPTY"
 	CodeRequestTooLong  Code = "REQUEST_TOO_LONG"
-	CodeBrowserMissing  Code = "BROWSER_MISSING"
+	CodeAdapterMissing  Code = "BROWSER_ADAPTER_MISSING"
 	CodeNested          Code = "NESTED_ROUTING_REJECTED"
 	CodeHomeUnknown     Code = "HOME_UNKNOWN"
 	CodeWorkdirInvalid  Code = "WORKDIR_INVALID"

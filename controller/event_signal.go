@@ -73,6 +73,7 @@ func (e *approvalDecided) check(r *run) error {
 
 func (e *approvalDecided) apply(r *run) {
 	r.Approval = nil
+	r.answered(CodeApprovalRequired)
 	if e.Approved {
 		r.Order.Approved = true
 		return
@@ -88,5 +89,12 @@ func (e *approvalDecided) describe(_ *run, view *Event) {
 	}
 	if e.Reason != "" {
 		view.Summary += ": " + e.Reason
+	}
+}
+
+// answered rewords a pause that has been given what it asked for.
+func (r *run) answered(code Code) {
+	if r.pausedBy(code) {
+		r.Pause = failure(code, "continue the run", "the answer is on record")
 	}
 }

@@ -176,6 +176,9 @@ func (*responseReceived) eventType() string    { return EventResponseReceived }
 func (e *responseReceived) check(r *run) error { return r.checkOpen(e.TurnID) }
 
 func (e *responseReceived) apply(r *run) {
+	if r.Stuck != nil {
+		r.answered(r.Stuck.Code)
+	}
 	r.Turn, r.Stuck, r.Offsets = nil, nil, nil
 	r.Talk.Reply, r.Talk.Faults, r.Talk.Rebrief = &e.Text, nil, false
 	r.Talk.Briefed = r.Talk.Briefed || !e.Signalled || r.Address != ""

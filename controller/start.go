@@ -149,7 +149,7 @@ func checkRequest(request string) *Error {
 
 func (c Config) canDrive() *Error {
 	if c.Browser == nil {
-		return failure(CodeBrowserMissing, "set Options.Browser to one of the adapters", "there is no controller to ask")
+		return failure(CodeAdapterMissing, "set Options.Browser to one of the adapters", "there is no controller to ask")
 	}
 	if os.Getenv(runner.DepthEnv) != "" && !c.pretends() {
 		return failure(CodeNested, "drive the run from outside any job", "%s is set, so this process is itself a job of a run", runner.DepthEnv)
