@@ -42,6 +42,7 @@ type waiting struct {
 
 func (w *waiting) await(ctx context.Context) error {
 	err := w.open(ctx)
+	w.options.Logger.DebugContext(ctx, "waiting for the reply", "run", w.turn.RunID, "turn", w.turn.ID)
 	for err == nil && w.reply == nil {
 		if err = w.guard(ctx); err == nil {
 			err = w.step(ctx)

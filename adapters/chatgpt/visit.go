@@ -144,6 +144,9 @@ func (v *visit) here() bool { return v.place.shownAt(v.URL) }
 // hydrate waits for a conversation's history, or for a new chat's editor. An
 // empty page proves nothing, since its parts arrive seconds apart.
 func (v *visit) hydrate(ctx context.Context) error {
+	if _, err := v.Until(ctx, max(v.options.LoadTimeout, time.Minute), func() bool { return !v.Loading }); err != nil {
+		return err
+	}
 	saved := v.place.conversation() != ""
 	ready, err := v.until(ctx, v.options.LoadTimeout, func() bool {
 		return saved && v.HasHistory || !saved && v.Editors == 1 || v.Notices.RateLimit != ""

@@ -1,10 +1,14 @@
 // Acting on the page. Send and Copy are the only buttons pressed here.
 
-function reveal() {
+async function reveal() {
   const { unseen } = look();
   if (!unseen) return;
   memory.scrolled.add(unseen);
   unseen.scrollIntoView({ block: "center" });
+  // The site learns of a scroll only as frames are drawn.
+  for (let frames = 0; frames < 3; frames++) {
+    await new Promise((resolve) => (requestAnimationFrame(resolve), setTimeout(resolve, 5000)));
+  }
 }
 
 // Selects all of the draft, so that what is entered next replaces it.

@@ -76,6 +76,7 @@ function findTurn(layout) {
   memory.keys.set(turnID, keyOf(turns[at]));
   const next = turns.findIndex((turn, i) => i > at && (isPrompt(turn) || "turnKey" in turn.dataset));
   const ours = turns.slice(at, next < 0 ? undefined : next);
+  if (!hollow(ours.at(-1))) memory.scrolled.delete(ours.at(-1));
   return { turns, ours, followed: next >= 0, unseen: untried(ours.slice(-1)) };
 }
 
@@ -136,6 +137,7 @@ function look() {
 
   const snapshot = {
     url: location.href,
+    loading: document.readyState === "loading",
     layout: layout.name,
     challenge: outsideTurns(common.challenge).length > 0 || (!layout.name && !!notices([{ text: document.title }]).challenge),
     signIn: outsideTurns(common.sign_in).length > 0 || around.some(isLogIn) || (!layout.name && around.some(({ text }) => text === "Welcome back")),

@@ -35,6 +35,8 @@ type Snapshot struct {
 	// Digest differs between snapshots that differ.
 	Digest string
 	URL    string
+	// Loading says that the document itself is still arriving.
+	Loading bool
 	// Layout is empty if no known layout has an editor or a turn here.
 	Layout            string
 	Challenge, SignIn bool

@@ -1,0 +1,221 @@
+package chatgpt_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/matryer/is"
+
+	"github.com/cueline-go/cueline/adapters/chatgpt"
+	"github.com/cueline-go/cueline/adapters/chatgpt/chatgpttest"
+	"github.com/cueline-go/cueline/controller"
+	"github.com/cueline-go/cueline/internal/testenv"
+)
+
+// shared keeps one Chromium running for the tests that do not need their own.
+var shared struct {
+	profile string
+	once    sync.Once
+	keeper  *chatgpt.Adapter
+	err     error
+}
+
+func TestMain(m *testing.M) {
+	switch {
+	case os.Getenv(childProfile) != "":
+		sendAndHang()
+	case os.Getenv(liveSwitch) != "":
+		os.Exit(m.Run())
+	}
+	scratch, err := os.MkdirTemp("", "chatgpt-test")
+	if err != nil {
+		panic(err)
+	}
+	path, ci := os.Getenv("PATH"), os.Getenv("CI")
+	os.Clearenv()
+	for name, value := range map[string]string{"PATH": path, "CI": ci, "HOME": scratch} {
+		_ = os.Setenv(name, value)
+	}
+	shared.profile = filepath.Join(scratch, "profile")
+	status := m.Run()
+	if shared.keeper != nil {
+		_ = shared.keeper.Close()
+	}
+	_ = os.RemoveAll(scratch)
+	os.Exit(status)
+}
+
+// A rig is a stand-in site and an adapter for it.
+type rig struct {
+	*is.I
+	t       *testing.T
+	ctx     context.Context
+	site    *chatgpttest.Server
+	options chatgpt.Options
+	adapter *chatgpt.Adapter
+	run     string
+	round   int
+	address string
+}
+
+// newRig gives every window that should not expire a length that no load reaches.
+func newRig(t *testing.T, site chatgpttest.Options, adjust ...func(*chatgpt.Options)) *rig {
+	t.Helper()
+	r := &rig{I: is.New(t), t: t, run: t.Name()}
+	var cancel context.CancelFunc
+	r.ctx, cancel = context.WithTimeout(t.Context(), 3*time.Minute)
+	t.Cleanup(cancel)
+	if site.Respond == nil {
+		site.Respond = answering(fenced)
+	}
+	var err error
+	r.site, err = chatgpttest.NewServer(site)
+	r.NoErr(err)
+	t.Cleanup(func() { _ = r.site.Close() })
+	r.options = chatgpt.Options{
+		URL: r.site.URL, Executable: testenv.Chromium(t), ProfileDir: shared.profile, Headless: true,
+		Settle: 50 * time.Millisecond, LoadTimeout: time.Minute, SendTimeout: time.Minute,
+	}
+	shared.once.Do(func() {
+		if shared.keeper, shared.err = chatgpt.New(r.options); shared.err == nil {
+			_, shared.err = shared.keeper.Diagnose(r.ctx)
+		}
+	})
+	r.NoErr(shared.err)
+	for _, change := range adjust {
+		if change != nil {
+			change(&r.options)
+		}
+	}
+	r.reopen()
+	return r
+}
+
+// reopen replaces the adapter, as a new process would.
+func (r *rig) reopen() {
+	if r.adapter != nil {
+		r.NoErr(r.adapter.Close())
+	}
+	r.adapter = r.another()
+}
+
+func (r *rig) another() *chatgpt.Adapter {
+	adapter, err := chatgpt.New(r.options)
+	r.NoErr(err)
+	r.t.Cleanup(func() { r.NoErr(adapter.Close()) })
+	return adapter
+}
+
+// awkward is text that markdown, HTML or an editor would change.
+const awkward = "__init__.py *.o a*.c `x` C:\\\\new <b>&amp;</b> é 🙂"
+
+func (r *rig) next() controller.Turn {
+	r.round++
+	id := fmt.Sprintf("turn_%016x", r.round)
+	return controller.Turn{ID: id, RunID: r.run, Address: r.address, Prompt: id + "\n" + awkward + "\n\n  two  spaces\tand a tab\nend"}
+}
+
+func (r *rig) send(turn *controller.Turn) error {
+	delivery, err := r.adapter.Send(r.ctx, *turn)
+	if delivery.Address != "" {
+		turn.Address, r.address = delivery.Address, delivery.Address
+	}
+	return err
+}
+
+func (r *rig) ask(turn *controller.Turn) (controller.Reply, error) {
+	if err := r.send(turn); err != nil {
+		return controller.Reply{}, err
+	}
+	return r.adapter.Await(r.ctx, *turn)
+}
+
+// resume follows the driver's rule for an open turn.
+func (r *rig) resume(turn *controller.Turn) (controller.Reply, error) {
+	reply, err := r.adapter.Await(r.ctx, *turn)
+	if errors.Is(err, controller.ErrNotThere) {
+		return r.ask(turn)
+	}
+	return reply, err
+}
+
+// exchange has one healthy round.
+func (r *rig) exchange() controller.Turn {
+	r.Helper()
+	turn := r.next()
+	reply, err := r.ask(&turn)
+	r.answers(turn, reply, err)
+	return turn
+}
+
+func (r *rig) answers(turn controller.Turn, reply controller.Reply, err error) {
+	r.Helper()
+	r.NoErr(err)
+	if !strings.Contains(reply.Text, command(turn.ID)) || strings.Count(reply.Text, "<CueLineControl>") != 1 {
+		r.t.Fatalf("the reply is\n%s\nbut the model wrote\n%s", reply.Text, command(turn.ID))
+	}
+}
+
+func (r *rig) fails(err, kind error, code controller.Code) {
+	r.t.Helper()
+	wantError(r.t, err, kind, code)
+}
+
+func wantError(t *testing.T, err, kind error, code controller.Code) *controller.Error {
+	t.Helper()
+	coded, ok := errors.AsType[*controller.Error](err)
+	if !ok || coded.Code != code || !errors.Is(err, kind) {
+		t.Fatalf("got %v, want %s (%v)", err, code, kind)
+	}
+	is.New(t).True(coded.Message != "" && coded.Next != "") // an error names its cause and the next step
+	return coded
+}
+
+func command(turnID string) string {
+	return "<CueLineControl>\n{\n  \"request_id\": \"" + turnID + "\",\n\n  \"task\": \"" + awkward + "\"\n}\n</CueLineControl>"
+}
+
+func fenced(turnID string) string { return "Here it is.\n\n```json\n" + command(turnID) + "\n```" }
+
+func answering(reply func(turnID string) string) chatgpttest.Responder {
+	return func(_ context.Context, prompts []string) (string, error) {
+		id, _, _ := strings.Cut(prompts[len(prompts)-1], "\n")
+		return reply(id), nil
+	}
+}
+
+// thinker returns a responder that thinks until proceed is called.
+func thinker() (respond chatgpttest.Responder, proceed func()) {
+	gate, proceed := context.WithCancel(context.Background())
+	return func(ctx context.Context, prompts []string) (string, error) {
+		select {
+		case <-gate.Done():
+		case <-ctx.Done():
+		}
+		return answering(fenced)(ctx, prompts)
+	}, proceed
+}
+
+func eachLayout(t *testing.T, layouts string, test func(*testing.T, chatgpttest.Layout)) {
+	for _, layout := range strings.Split(layouts, "") {
+		t.Run(layout, func(t *testing.T) {
+			t.Parallel()
+			test(t, chatgpttest.Layout(layout))
+		})
+	}
+}
+
+// onLog calls itself with the message of each log record.
+type onLog func(message string)
+
+func (f onLog) Write(line []byte) (int, error) {
+	f(string(line))
+	return len(line), nil
+}
