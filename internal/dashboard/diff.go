@@ -16,7 +16,7 @@ const (
 	maxPatchBytes = 1 << 20
 	maxPatchLines = 10_000
 	// openLines is the length up to which a file starts out opened.
-	openLines = 400
+	openLines = 200
 )
 
 type patch struct {

@@ -37,7 +37,7 @@ func standingOf(run *cueline.State) standing {
 		return standing{Kind: "approval", Label: "Needs approval", Detail: "The controller asks to run " + display.Count(len(run.Approval.Jobs), "job")}
 	case run.Turn != nil && (run.Adapter == relay.New(relay.Options{}).Describe().Name || pause.Code == relay.CodeWaiting):
 		return standing{Kind: "relay", Label: "Needs a reply", Detail: "A prompt is waiting to be carried to the controller"}
-	case pause.Code == controller.CodeApprovalRequired || pause.Code == relay.CodeWaiting:
+	case asksPerson(pause.Code):
 		// The pause still asks for what the run has since been given.
 		return standing{Kind: "paused", Label: "Paused", Detail: "Your answer is on record, and takes effect when the run continues."}
 	case run.Status == cueline.Paused:
@@ -47,6 +47,10 @@ func standingOf(run *cueline.State) standing {
 	default:
 		return standing{Kind: "running", Label: "Running", Detail: activityOf(run)}
 	}
+}
+
+func asksPerson(pause cueline.Code) bool {
+	return pause == controller.CodeApprovalRequired || pause == relay.CodeWaiting
 }
 
 func activityOf(run *cueline.State) string {

@@ -32,6 +32,7 @@ func TestDenyThenApprove(t *testing.T) {
 			g.Equal(b.eval(`() => document.querySelector("#now input[name=reason]").value`), "")
 			b.click("#now button", "Approve")
 			b.see(".badge", "Complete")
+			g.lacks(b.eval(`() => document.querySelector("#rounds").innerText`), "run paused", "run continued") // the answers say it all
 			made, err := filepath.Glob(filepath.Join(g.opts.Workdir, "*"))
 			g.NoErr(err)
 			g.Equal(made, []string{filepath.Join(g.opts.Workdir, "careful")})
@@ -57,6 +58,7 @@ func TestNoteAndContinue(t *testing.T) {
 
 	b.click("#now button", "Continue")
 	b.see(".badge", "Complete")
+	b.see(".notice", "run continued")
 	g.has(g.lastPrompt(), "Mind the gap")
 }
 

@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -26,6 +27,9 @@ type transcript struct {
 	// head is the sequence of the last event added.
 	head    int64
 	askedAt time.Time
+	// routine says that the run paused only for an approval or a relayed reply.
+	// The question and its answer tell of that already.
+	routine bool
 }
 
 type round struct {
@@ -96,9 +100,16 @@ func (t *transcript) add(e cueline.Event) {
 		if last := r.last(setbackEntry); last != nil && strings.HasSuffix(e.Summary, strings.TrimPrefix(last.Text, "no reply")) {
 			r.entries = r.entries[:len(r.entries)-1]
 		}
-		say(noticeEntry, "", display.Clip(e.Summary, maxRemark))
+		var pause struct{ Code cueline.Code }
+		_ = json.Unmarshal(e.Payload, &pause) // With no code, the pause is shown.
+		if t.routine = asksPerson(pause.Code); !t.routine {
+			say(noticeEntry, "", display.Clip(e.Summary, maxRemark))
+		}
 	case controller.EventRunResumed:
-		say(noticeEntry, "", e.Summary)
+		if !t.routine || e.Summary != "run continued" {
+			say(noticeEntry, "", e.Summary)
+		}
+		t.routine = false
 	case controller.EventJobRegistered:
 		if e.Job != nil {
 			group := r.last(jobsEntry)
