@@ -1,0 +1,62 @@
+package cueline_test
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/matryer/is"
+)
+
+const module = "github.com/cueline-go/cueline"
+
+// layers orders the packages from the bottom up, by their paths in the module.
+// A package may import its own layer and those below.
+var layers = [][]string{
+	{"/envelope", "/eventlog", "/runner", "/internal/display", "/internal/home", "/internal/mockmodel", "/internal/secret", "/internal/testenv", "/internal/wakeup"},
+	{"/routing", "/internal/workspace"},
+	{"/controller"},
+	{""},
+	{"/adapters", "/receipt"},
+	{"/internal/dashboard", "/internal/mcpserver", "/internal/skill"},
+	{"/internal/cli"},
+	{"/cmd", "/examples", "/internal/bench", "/internal/e2e"},
+}
+
+func layerOf(t *testing.T, pkg string) int {
+	path := strings.TrimPrefix(pkg, module)
+	layer := slices.IndexFunc(layers, func(roots []string) bool {
+		return slices.ContainsFunc(roots, func(root string) bool { return path == root || root != "" && strings.HasPrefix(path, root+"/") })
+	})
+	if layer < 0 {
+		t.Fatalf("%s has no layer; give it one", pkg)
+	}
+	return layer
+}
+
+func goList(t *testing.T, args ...string) string {
+	out, err := exec.Command("go", append([]string{"list", "-buildvcs=false"}, args...)...).Output()
+	is.New(t).NoErr(err)
+	return string(out)
+}
+
+func TestImportsRunOneWay(t *testing.T) {
+	for line := range strings.Lines(goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")) {
+		packages := strings.Fields(line)
+		for _, imported := range packages[1:] {
+			if strings.HasPrefix(imported, module) && layerOf(t, imported) > layerOf(t, packages[0]) {
+				t.Errorf("%s imports %s, which is above it", packages[0], imported)
+			}
+		}
+	}
+}
+
+func TestAProgramLinksOnlyTheAdaptersThatItImports(t *testing.T) {
+	linked := goList(t, "-deps", ".", "./adapters/fake", "./adapters/command", "./adapters/relay", "./receipt")
+	for _, heavy := range []string{"go-rod", "jackc", "openai", "modelcontextprotocol", "spf13", "temporal"} {
+		if strings.Contains(linked, heavy) {
+			t.Errorf("the core links %s", heavy)
+		}
+	}
+}
