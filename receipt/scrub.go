@@ -40,7 +40,7 @@ type scrubber struct {
 type folder struct{ path, shownAs string }
 
 func newScrubber(state *cueline.State, opts Options) *scrubber {
-	s := &scrubber{private: opts.Private, secrets: secret.NewMasker(os.Environ(), nil)}
+	s := &scrubber{private: opts.Private, secrets: secret.NewMasker(os.Environ(), passedEnv(state))}
 	// An address such as "relay" is an ordinary word.
 	if strings.Contains(state.Address, "://") {
 		s.conversation = []string{state.Address}
@@ -60,6 +60,19 @@ func newScrubber(state *cueline.State, opts Options) *scrubber {
 	}
 	slices.SortStableFunc(s.folders, func(a, b folder) int { return cmp.Compare(len(b.path), len(a.path)) })
 	return s
+}
+
+// passedEnv names the variables that the run's routing treats as secrets.
+func passedEnv(state *cueline.State) (names []string) {
+	if state.Routing == nil {
+		return nil
+	}
+	for _, lane := range state.Routing.Lanes {
+		for _, candidate := range lane.Candidates {
+			names = append(names, candidate.PassEnv...)
+		}
+	}
+	return names
 }
 
 func (s *scrubber) hide(dir, shownAs string) {
