@@ -146,11 +146,14 @@ func (w *waiting) seek(ctx context.Context) error {
 	if err := w.reload(ctx); err != nil {
 		return err
 	}
-	if _, err := w.until(ctx, w.options.IdleTimeout, func() bool { return found() || !w.Generating }); err != nil || found() {
-		return err
-	}
-	if still, err := w.Still(ctx, 2*w.options.Settle); !still || w.Generating || !w.HasHistory {
-		return err
+	for still := false; !still; {
+		idle, err := w.until(ctx, w.options.IdleTimeout, func() bool { return found() || !w.Generating })
+		if !idle || found() || !w.HasHistory {
+			return err
+		}
+		if still, err = w.Still(ctx, 2*w.options.Settle); err != nil {
+			return err
+		}
 	}
 	return notSent("the conversation does not hold the prompt")
 }

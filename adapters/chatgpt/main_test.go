@@ -23,8 +23,20 @@ import (
 var shared struct {
 	profile string
 	once    sync.Once
+	site    *chatgpttest.Server // the keeper's own, so that no test finds its tab
 	keeper  *chatgpt.Adapter
 	err     error
+}
+
+func keepBrowser(ctx context.Context, options chatgpt.Options) (err error) {
+	if shared.site, err = chatgpttest.NewServer(chatgpttest.Options{Respond: answering(fenced)}); err != nil {
+		return err
+	}
+	options.URL = shared.site.URL
+	if shared.keeper, err = chatgpt.New(options); err != nil {
+		return err
+	}
+	return shared.keeper.Ready(ctx)
 }
 
 func TestMain(m *testing.M) {
@@ -40,13 +52,13 @@ func TestMain(m *testing.M) {
 	}
 	path, ci := os.Getenv("PATH"), os.Getenv("CI")
 	os.Clearenv()
-	for name, value := range map[string]string{"PATH": path, "CI": ci, "HOME": scratch} {
+	for name, value := range map[string]string{"PATH": path, "CI": ci, "HOME": scratch, "TMPDIR": scratch} {
 		_ = os.Setenv(name, value)
 	}
 	shared.profile = filepath.Join(scratch, "profile")
 	status := m.Run()
 	if shared.keeper != nil {
-		_ = shared.keeper.Close()
+		_ = errors.Join(shared.keeper.Close(), shared.site.Close())
 	}
 	_ = os.RemoveAll(scratch)
 	os.Exit(status)
@@ -83,11 +95,7 @@ func newRig(t *testing.T, site chatgpttest.Options, adjust ...func(*chatgpt.Opti
 		URL: r.site.URL, Executable: testenv.Chromium(t), ProfileDir: shared.profile, Headless: true,
 		Settle: 50 * time.Millisecond, LoadTimeout: time.Minute, SendTimeout: time.Minute,
 	}
-	shared.once.Do(func() {
-		if shared.keeper, shared.err = chatgpt.New(r.options); shared.err == nil {
-			_, shared.err = shared.keeper.Diagnose(r.ctx)
-		}
-	})
+	shared.once.Do(func() { shared.err = keepBrowser(r.ctx, r.options) })
 	r.NoErr(shared.err)
 	for _, change := range adjust {
 		if change != nil {

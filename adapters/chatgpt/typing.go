@@ -8,6 +8,10 @@ import (
 	"github.com/cueline-go/cueline/adapters/chatgpt/internal/page"
 )
 
+// maxInsertedLines bounds the prompts that are inserted first, and not pasted.
+// Chromium's time to insert grows with the square of the number of lines.
+const maxInsertedLines = 400
+
 // typePrompt leaves the whole prompt in the composer, ready to send.
 func (v *visit) typePrompt(ctx context.Context) error {
 	if !v.typed() && (v.Attachments > 0 || !v.draftIsOurs()) {
@@ -16,6 +20,9 @@ func (v *visit) typePrompt(ctx context.Context) error {
 	}
 	// The first method comes round again for an attachment that went back inline.
 	methods := []page.Method{page.InsertHTML, page.Paste, page.InsertText, page.InsertHTML}
+	if strings.Count(v.turn.Prompt, "\n") > maxInsertedLines {
+		methods[0], methods[1] = methods[1], methods[0]
+	}
 	for {
 		if sendable, err := v.sendable(ctx); sendable || err != nil {
 			return err

@@ -20,19 +20,28 @@ func proseMirror(t testing.TB) []byte {
 	return script
 }
 
-// longText is 60,000 characters on about 1,500 lines.
-func longText() string {
-	const lines = "\n" + awkward + "\n\n\t  indented  <p>line</p> \n# - not a list \u200b"
-	return string([]rune(strings.Repeat(lines, 1000))[:59999]) + "."
+// longText returns 60,000 characters on about as many lines as asked.
+func longText(lines int) string {
+	piece := "\n" + awkward + "\n\n\t  indented  <p>line</p> \n# - not a list \u200b"
+	piece += strings.Repeat(" word", max(0, 4*60000/lines-len(piece))/5)
+	return string([]rune(strings.Repeat(piece, lines))[:59999]) + "."
 }
 
 func TestPromptsArriveExactly(t *testing.T) {
-	for name, faults := range map[string][]site.Fault{"inline": nil, "by paste": with(site.PasteOnly)} {
+	for name, c := range map[string]struct {
+		faults   []site.Fault
+		lines    int
+		attached bool
+	}{
+		"inline":     {nil, 200, false},
+		"many lines": {nil, 3000, true},
+		"by paste":   {with(site.PasteOnly), 200, true},
+	} {
 		for _, editor := range []string{"plain", "ProseMirror"} {
 			t.Run(name+"/"+editor, func(t *testing.T) {
 				t.Parallel()
 				eachLayout(t, "BC", func(t *testing.T, layout site.Layout) {
-					options := site.Options{Layout: layout, Faults: faults}
+					options := site.Options{Layout: layout, Faults: c.faults}
 					if editor == "ProseMirror" {
 						options.ProseMirror = proseMirror(t)
 					}
@@ -40,12 +49,12 @@ func TestPromptsArriveExactly(t *testing.T) {
 					r.Equal([]string{r.exchange().Prompt}, r.site.Prompts())
 
 					turn := r.next()
-					turn.Prompt += longText()
+					turn.Prompt += longText(c.lines)
 					reply, err := r.ask(&turn)
 					r.answers(turn, reply, err)
 					arrived := r.site.Prompts()[1]
 					r.True(strings.HasPrefix(arrived, turn.ID) && strings.HasSuffix(arrived, turn.Prompt))
-					r.Equal(arrived == turn.Prompt, faults == nil) // only a paste is made an attachment
+					r.Equal(arrived != turn.Prompt, c.attached) // only an attachment has a note before it
 				})
 			})
 		}
@@ -75,24 +84,28 @@ func TestADraftOfOursIsReplaced(t *testing.T) {
 // of 60,000 characters into a real ProseMirror with the default time windows.
 func BenchmarkSendLongPrompt(b *testing.B) {
 	for _, layout := range []site.Layout{site.LayoutB, site.LayoutC} {
-		b.Run(string(layout), func(b *testing.B) {
-			is := is.New(b)
-			server, err := site.NewServer(site.Options{Layout: layout, Respond: answering(fenced), ProseMirror: proseMirror(b)})
-			is.NoErr(err)
-			defer server.Close()
-			adapter, err := chatgpt.New(chatgpt.Options{URL: server.URL, Executable: testenv.Chromium(b), ProfileDir: b.TempDir(), Headless: true})
-			is.NoErr(err)
-			defer adapter.Close()
-			for n := 0; b.Loop(); n++ {
-				b.StopTimer()
-				is.NoErr(adapter.Ready(b.Context()))
-				id := fmt.Sprintf("turn_%016x", n)
-				turn := controller.Turn{ID: id, RunID: id, Prompt: id + longText()}
-				b.StartTimer()
-				_, err := adapter.Send(b.Context(), turn)
-				is.NoErr(err)
-				is.True(server.Prompts()[n] == turn.Prompt)
-			}
-		})
+		for _, lines := range []int{20, 350, 3000} {
+			b.Run(fmt.Sprintf("%s/%d lines", layout, lines), func(b *testing.B) { benchmarkSend(b, layout, longText(lines)) })
+		}
+	}
+}
+
+func benchmarkSend(b *testing.B, layout site.Layout, text string) {
+	is := is.New(b)
+	server, err := site.NewServer(site.Options{Layout: layout, Respond: answering(fenced), ProseMirror: proseMirror(b)})
+	is.NoErr(err)
+	defer server.Close()
+	adapter, err := chatgpt.New(chatgpt.Options{URL: server.URL, Executable: testenv.Chromium(b), ProfileDir: b.TempDir(), Headless: true})
+	is.NoErr(err)
+	defer adapter.Close()
+	for n := 0; b.Loop(); n++ {
+		b.StopTimer()
+		is.NoErr(adapter.Ready(b.Context()))
+		id := fmt.Sprintf("turn_%016x", n)
+		turn := controller.Turn{ID: id, RunID: id, Prompt: id + text}
+		b.StartTimer()
+		_, err := adapter.Send(b.Context(), turn)
+		is.NoErr(err)
+		is.True(strings.HasSuffix(server.Prompts()[n], turn.Prompt))
 	}
 }

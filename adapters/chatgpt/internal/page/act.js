@@ -1,14 +1,22 @@
 // Acting on the page. Send and Copy are the only buttons pressed here.
 
+// Scrolls to a turn that may be ours, and reports whether the site filled it.
 async function reveal() {
   const { unseen } = look();
-  if (!unseen) return;
+  if (!unseen) return true;
   memory.scrolled.add(unseen);
-  unseen.scrollIntoView({ block: "center" });
-  // The site learns of a scroll only as frames are drawn.
-  for (let frames = 0; frames < 3; frames++) {
-    await new Promise((resolve) => (requestAnimationFrame(resolve), setTimeout(resolve, 5000)));
+  let wake;
+  const observer = new MutationObserver(() => wake());
+  observer.observe(unseen, { childList: true, subtree: true });
+  // The site learns of a scroll only as frames are drawn, and a hidden tab has few.
+  const wasHollow = hollow(unseen);
+  const filled = () => wasHollow && !hollow(unseen);
+  for (let frames = 0; frames < 3 && unseen.isConnected && !filled(); frames++) {
+    unseen.scrollIntoView({ block: "center" });
+    await new Promise((resolve) => (requestAnimationFrame((wake = resolve)), setTimeout(resolve, 10000)));
   }
+  observer.disconnect();
+  return filled();
 }
 
 // Selects all of the draft, so that what is entered next replaces it.

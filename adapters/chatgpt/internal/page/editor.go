@@ -10,6 +10,7 @@ type Method int
 
 const (
 	// InsertHTML is exact, stays inline, and carries layout C's literal mark.
+	// It is slow over many lines.
 	InsertHTML Method = iota
 	// Paste is exact, but the site makes an attachment of a long one.
 	Paste

@@ -1,7 +1,7 @@
 // Observing the page. Nothing here changes it. The scripts of this folder run
 // together in one function, with `selectors` and `turnID` in scope.
 const { common, phrases } = selectors;
-const memory = (window[Symbol.for("cueline")] ??= { keys: new Map(), scrolled: new WeakSet() });
+const memory = (window[Symbol.for("cueline")] ??= { openings: new Map(), scrolled: new WeakSet() });
 
 const within = (element, selector) => !!selector && !!element.closest(selector);
 const all = (selector, root = document) =>
@@ -45,35 +45,36 @@ function linesOf(root) {
   return text;
 }
 
-// Whether a prompt begins with the id. An attachment's label may come first,
-// and the site may have escaped the id's underscore.
-function opensWith(prompt, id) {
+// How a prompt begins. An attachment's label may come first, and the site may
+// have escaped the underscore of a turn's id.
+function openingsOf(prompt) {
   const blocks = [prompt, ...prompt.querySelectorAll(".whitespace-pre-wrap")].slice(0, 2);
-  return blocks.some((block) => {
-    const text = (block.innerText || block.textContent).trimStart().slice(0, 2 * id.length + 1).replaceAll("\\", "");
-    return text.startsWith(id) && !/[\w-]/.test(text.charAt(id.length));
-  });
+  return blocks.map((block) => (block.innerText || block.textContent).trimStart().slice(0, 256 + 2 * turnID.length).replaceAll("\\", ""));
 }
 
+const hollow = (turn) => !turn.textContent.trim();
+
 // Our turn: the elements from its prompt up to the next prompt. The site
-// empties turns that are out of view, so the prompt's key is remembered.
+// empties turns that are out of view, so how each one began is remembered.
 function findTurn(layout) {
   const turns = outermost(all(layout.turn));
-  const keyOf = (turn) => turn.dataset.turnKey ?? turn.dataset.turnId;
-  const promptsOf = (turn) => allIn([turn], layout.prompt);
-  const hollow = (turn) => !turn.textContent.trim();
-  const isPrompt = (turn) => promptsOf(turn).length > 0 || turn.dataset.turn === "user";
-  const key = memory.keys.get(turnID);
-  const at = !turnID ? -1 : turns.findLastIndex((turn) =>
-    hollow(turn) ? key && keyOf(turn) === key : promptsOf(turn).some((prompt) => opensWith(prompt, turnID)));
+  const keyOf = (turn) => turn.dataset.turnKey ?? turn.dataset.turnId ?? turn;
+  const openings = (turn) => {
+    if (!hollow(turn)) memory.openings.set(keyOf(turn), allIn([turn], layout.prompt).flatMap(openingsOf));
+    return memory.openings.get(keyOf(turn)) ?? [];
+  };
+  const isPrompt = (turn) => turn.dataset.turn === "user" || openings(turn).length > 0;
+  const isOurs = (opening) => opening.startsWith(turnID) && !/[\w-]/.test(opening.charAt(turnID.length));
   const untried = (list) => list.findLast((turn) => hollow(turn) && !memory.scrolled.has(turn));
+  if (!turnID) return { turns, ours: [] };
+  const at = turns.findLastIndex((turn) => openings(turn).some(isOurs));
   if (at < 0) {
-    // An open turn is near the end, and after the last one of ours that shows.
-    const earlier = turns.findLastIndex((turn) => promptsOf(turn).some((p) => /^\s*turn\\?_/.test(p.textContent)));
-    const headless = turns[0] && !isPrompt(turns[0]) && !memory.scrolled.has(turns[0]) && earlier < 0 ? turns[0] : undefined;
-    return { turns, ours: [], unseen: untried(turns.slice(earlier + 1).slice(-12)) ?? headless };
+    // An open turn is near the end. A thread that begins with a reply has more above.
+    const unread = turns.slice(-12).filter((turn) => turn.dataset.turn !== "assistant" && !memory.openings.has(keyOf(turn)));
+    const earlier = turns.some((turn) => openings(turn).some((opening) => opening.startsWith("turn_")));
+    const top = !earlier && turns.slice(0, 1).find((turn) => !isPrompt(turn) && !memory.scrolled.has(turn));
+    return { turns, ours: [], unseen: untried(unread) ?? top };
   }
-  memory.keys.set(turnID, keyOf(turns[at]));
   const next = turns.findIndex((turn, i) => i > at && (isPrompt(turn) || "turnKey" in turn.dataset));
   const ours = turns.slice(at, next < 0 ? undefined : next);
   if (!hollow(ours.at(-1))) memory.scrolled.delete(ours.at(-1));

@@ -199,11 +199,15 @@ func (p *Page) watch(ctx context.Context, digest string) error {
 // giving each the time to fill.
 func (p *Page) Reveal(ctx context.Context, patience time.Duration) error {
 	for tries := 0; p.Unseen && tries < 16; tries++ {
-		if err := p.call(ctx, nil, "reveal"); err != nil {
+		var filled bool
+		if err := p.call(ctx, &filled, "reveal"); err != nil {
 			return err
 		}
 		if err := p.Look(ctx); err != nil {
 			return err
+		}
+		if filled {
+			continue
 		}
 		if _, err := p.Until(ctx, patience, func() bool { return p.Turn != nil && p.Turn.Done }); err != nil {
 			return err
