@@ -53,7 +53,7 @@ func hasCode(err error, code controller.Code) bool {
 func (a *Adapter) config(site place, headless bool) chrome.Config {
 	config := chrome.Config{Dir: a.options.ProfileDir, Headless: headless, Args: a.options.Args}
 	if site.loopback() {
-		config.Headless = headless || !chrome.HasDisplay()
+		config.Offline, config.Headless = true, headless || !chrome.HasDisplay()
 		config.Args = append(chrome.OfflineArgs(site.url.Hostname()), config.Args...)
 	}
 	config.Executable = func() (string, error) {
@@ -92,6 +92,9 @@ func (a *Adapter) connect(ctx context.Context, config chrome.Config) (*chrome.Br
 		next = "start the browser with --remote-debugging-port and a --user-data-dir of its own, and try again"
 	} else {
 		a.browser, err = chrome.Open(ctx, config)
+	}
+	if errors.Is(err, chrome.ErrNoSandbox) {
+		next = "install the browser's sandbox (chromium-sandbox on Debian) or allow user namespaces, and try again"
 	}
 	if err != nil && ctx.Err() == nil && !errors.Is(err, controller.ErrNeedsPerson) {
 		err = needsPerson(CodeBrowserUnavailable, "the browser cannot be reached: "+err.Error(), next)

@@ -5,7 +5,11 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"log/slog"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -84,40 +88,63 @@ func TestALostPageIsReopenedAndRead(t *testing.T) {
 	for name, accident := range accidents {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			respond, proceed := thinker()
-			awaiting := make(chan struct{}, 1)
 			var profile func(*chatgpt.Options)
 			if name == "killed browser" {
 				profile = ownProfile(t)
 			}
-			r := newRig(t, site.Options{Layout: site.LayoutC, Respond: respond}, profile, func(o *chatgpt.Options) {
-				// The model answers only once the adapter has noticed the loss.
-				o.Logger = slog.New(slog.NewTextHandler(onLog(func(line string) {
-					if strings.Contains(line, "opening the page again") {
-						proceed()
-					}
-					if strings.Contains(line, "waiting for the reply") && len(awaiting) == 0 {
-						awaiting <- struct{}{}
-					}
-				}), &slog.HandlerOptions{Level: slog.LevelDebug}))
-			})
-			turn := r.next()
-			r.NoErr(r.send(&turn))
-			var reply controller.Reply
-			done := make(chan error)
-			go func() {
-				var err error
-				reply, err = r.adapter.Await(r.ctx, turn)
-				done <- err
-			}()
-			<-awaiting
-			accident(r, r.meddler(r.options.ProfileDir))
-			err := <-done
-			r.answers(turn, reply, err)
-			r.Equal(len(r.site.Prompts()), 1)
-			r.exchange()
+			survives(t, func(r *rig) { accident(r, r.meddler(r.options.ProfileDir)) }, profile)
 		})
 	}
+}
+
+// survives has an accident happen while the model thinks. The model answers
+// only once the adapter has noticed.
+func survives(t *testing.T, accident func(*rig), adjust func(*chatgpt.Options)) {
+	respond, proceed := thinker()
+	awaiting, announce := context.WithCancel(t.Context())
+	r := newRig(t, site.Options{Layout: site.LayoutC, Respond: respond}, adjust,
+		onLog("waiting for the reply", announce), onLog("opening the page again", proceed))
+	turn := r.next()
+	r.NoErr(r.send(&turn))
+	var reply controller.Reply
+	done := make(chan error, 1)
+	go func() {
+		defer announce()
+		var err error
+		reply, err = r.adapter.Await(r.ctx, turn)
+		done <- err
+	}()
+	<-awaiting.Done()
+	accident(r)
+	err := <-done
+	r.answers(turn, reply, err)
+	r.Equal(len(r.site.Prompts()), 1)
+	r.exchange()
+}
+
+func TestADroppedConnectionIsMadeAgainToTheSameTab(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, site.Options{})
+	host, _ := r.endpoint(shared.profile)
+	relay := httptest.NewUnstartedServer(httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: host}))
+	sockets := make(chan net.Conn, 8)
+	relay.Config.ConnState = func(conn net.Conn, state http.ConnState) {
+		if state == http.StateHijacked {
+			sockets <- conn
+		}
+	}
+	relay.Start()
+	t.Cleanup(relay.Close)
+
+	var cutOff *rig
+	var before []proto.TargetTargetID
+	browser := r.meddler(shared.profile)
+	survives(t, func(r *rig) {
+		cutOff, before = r, r.tabs(browser)
+		r.NoErr((<-sockets).Close())
+	}, func(o *chatgpt.Options) { o.AttachURL = relay.URL })
+	r.Equal(len(before), 1)
+	r.Equal(cutOff.tabs(browser), before)
 }
 
 func TestReadyLeavesItsTabToTheRun(t *testing.T) {
@@ -182,6 +209,7 @@ func TestProcessesShareABrowserAndOutliveEachOther(t *testing.T) {
 	output, err := child.StdoutPipe()
 	r.NoErr(err)
 	r.NoErr(child.Start())
+	t.Cleanup(func() { _ = child.Process.Kill() })
 	line, err := bufio.NewReader(output).ReadString('\n')
 	r.NoErr(err)
 	r.Equal(line, "<nil>\n")
@@ -230,4 +258,21 @@ func TestABrowserThatEndsAtOnceIsReported(t *testing.T) {
 	r := newRig(t, site.Options{}, ownProfile(t), func(o *chatgpt.Options) { o.Executable = testenv.Program(t, "false") })
 	coded := wantError(t, r.adapter.Ready(r.ctx), person, chatgpt.CodeBrowserUnavailable)
 	r.True(strings.Contains(coded.Message, "cueline-browser.log"))
+}
+
+func TestOnlyAnOfflineBrowserGoesWithoutASandbox(t *testing.T) {
+	// Root's browser has one --no-sandbox in any case, so only a last one counts.
+	script := `#!` + testenv.Program(t, "sh") + `
+case "$*" in *" --no-sandbox --user-data-dir="*) exec '` + testenv.Chromium(t) + `' "$@"; esac
+echo "No usable sandbox!" >&2; exit 1`
+	program := filepath.Join(t.TempDir(), "browser")
+	is.New(t).NoErr(os.WriteFile(program, []byte(script), 0o700))
+	t.Parallel() // Not sooner: a fork during the write would leave the file busy.
+	r := newRig(t, site.Options{}, ownProfile(t), func(o *chatgpt.Options) { o.Executable = program })
+	r.exchange()
+
+	r.options.URL, r.options.Args = "https://site.invalid/", site.BrowserArgs()
+	r.reopen()
+	coded := wantError(t, r.adapter.Ready(r.ctx), person, chatgpt.CodeBrowserUnavailable)
+	r.True(strings.Contains(coded.Next, "sandbox"))
 }

@@ -31,7 +31,8 @@ type Options struct {
 	// URL is where a run's conversation begins: the site, for a new chat; a
 	// project; or an existing conversation. If it is set, every recorded address
 	// opens on its origin. A browser started for a site on loopback is kept off
-	// all other networks, and is headless if there is no display.
+	// all other networks, and goes without a window or a sandbox where the
+	// system has none.
 	URL string
 	// Model is a label of the site's model picker, such as "Pro" or "High". It is
 	// checked before each send. If it is empty the picker is left alone.

@@ -159,6 +159,18 @@ func TestAnAddressOpensOnTheConfiguredSite(t *testing.T) {
 	r.answers(turn, reply, err) // with no site configured, it opens where it was made
 }
 
+func TestASignInOnAnotherOriginIsNotTypedInto(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, site.Options{})
+	front := httptest.NewServer(http.RedirectHandler(r.site.URL, http.StatusFound))
+	defer front.Close()
+	r.options.URL = front.URL
+	r.reopen()
+	turn := r.next()
+	r.fails(r.send(&turn), person, chatgpt.CodeSignInRequired)
+	r.Equal(len(r.site.Clicks()), 0)
+}
+
 func TestASiteThatIsDownIsTriedLater(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, site.Options{})
@@ -167,7 +179,7 @@ func TestASiteThatIsDownIsTriedLater(t *testing.T) {
 }
 
 func TestThePickerIsLeftAloneOrItsChoicesAreNamed(t *testing.T) {
-	eachLayout(t, "AC", func(t *testing.T, layout site.Layout) {
+	eachLayout(t, "ABC", func(t *testing.T, layout site.Layout) {
 		r := newRig(t, site.Options{Layout: layout})
 		turn := r.next()
 		reply, err := r.ask(&turn)

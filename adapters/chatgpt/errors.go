@@ -74,6 +74,11 @@ func notSent(message string) error {
 	return failure(controller.ErrNotThere, CodeNotSent, message, "continue the run to send it again")
 }
 
+// sendUnconfirmed names no wait, so that the driver's grows: each try may spend quota.
+func sendUnconfirmed(message string) error {
+	return failure(controller.ErrTryLater, CodeSendUnconfirmed, message, continueLater)
+}
+
 // refusal returns the error for a notice by which the site declines a prompt.
 func refusal(n page.Notices) error {
 	switch {

@@ -2,43 +2,51 @@ package chatgpt_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 
+	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/adapters/chatgpt"
-	"github.com/cueline-go/cueline/adapters/chatgpt/chatgpttest"
 	"github.com/cueline-go/cueline/controller"
 )
 
-// One turn with the stand-in site, in the installed Chrome or Chromium. A
-// program would hand the adapter to cueline.Start, and leave out URL.
+// A run directed by ChatGPT, in the installed Chrome or Chromium. To try one
+// without an account, see the example of package chatgpttest.
 func Example() {
-	if err := oneTurn(context.Background()); err != nil {
+	ctx := context.Background()
+	browser, err := chatgpt.New(chatgpt.Options{Model: "Pro"})
+	if err != nil {
 		log.Fatal(err)
 	}
+	defer browser.Close()
+
+	// Login returns by itself if the profile is already signed in.
+	if err := browser.Login(ctx); err != nil {
+		log.Print(err)
+		return
+	}
+	state, err := cueline.Start(ctx, "Fix the failing test.", cueline.Options{Browser: browser})
+	if err != nil {
+		log.Print(err)
+		return
+	}
+	fmt.Println(state.FinalDeliveryText)
 }
 
-func oneTurn(ctx context.Context) error {
-	site, err := chatgpttest.NewServer(chatgpttest.Options{
-		Respond: func(context.Context, []string) (string, error) { return "Hello.", nil },
-	})
+// An error has a stable code, and says what to do.
+func ExampleAdapter_Check() {
+	browser, err := chatgpt.New(chatgpt.Options{Executable: "no-such-browser"})
 	if err != nil {
-		return err
+		log.Fatal(err)
 	}
-	defer site.Close()
-	adapter, err := chatgpt.New(chatgpt.Options{URL: site.URL, Headless: true})
-	if err != nil {
-		return err
-	}
-	defer adapter.Close()
+	defer browser.Close()
 
-	turn := controller.Turn{ID: "turn_1", RunID: "example", Prompt: "turn_1\nSay hello."}
-	delivery, err := adapter.Send(ctx, turn)
-	if err != nil {
-		return err
+	if problem, ok := errors.AsType[*controller.Error](browser.Check()); ok {
+		fmt.Println(problem.Code)
+		fmt.Println(problem.Next)
 	}
-	turn.Address = delivery.Address
-	reply, err := adapter.Await(ctx, turn)
-	fmt.Println(reply.Text)
-	return err
+	// Output:
+	// BROWSER_MISSING
+	// install Chrome or Chromium, or give the path of one
 }

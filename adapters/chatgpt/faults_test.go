@@ -16,12 +16,13 @@ import (
 type faultCase struct {
 	name    string
 	faults  []site.Fault
-	layouts string // default "BC"
+	layouts string // default "ABC"; one is enough for a wall, which has no layout
 	// after is how many healthy rounds come first; reload opens the page anew after them.
 	after  int
 	reload bool
 	adjust func(*chatgpt.Options)
 	long   bool // whether the prompt is one that can become an attachment
+	slow   bool // whether the model thinks until the page has twice stood still for the idle window
 	reply  func(turnID string) string
 
 	// The turn ends in this error, or else in its exact reply.
@@ -83,10 +84,7 @@ var faultCases = []faultCase{
 	{name: "12 older round last", faults: with(site.OlderRoundLast), after: 1, reload: true},
 	{name: "13 early Copy", faults: with(site.EarlyCopy)},
 	{name: "13 silent pause", faults: with(site.SilentPause)},
-	{name: "14 Answer now", faults: with(site.ProThinking), adjust: briefIdle, reply: func(id string) string {
-		time.Sleep(1500 * time.Millisecond) // The model thinks for longer than the page may idle.
-		return fenced(id)
-	}},
+	{name: "14 Answer now", faults: with(site.ProThinking), adjust: briefIdle, slow: true},
 	{name: "15 stray Stop", faults: with(site.StrayStop)},
 	{name: "16 split reply", faults: with(site.SplitReply), check: func(r *rig, reply controller.Reply) {
 		r.True(strings.HasPrefix(reply.Text, "Let me look.") && strings.HasSuffix(reply.Text, "That is all."))
@@ -95,13 +93,14 @@ var faultCases = []faultCase{
 	{name: "17 no fence or Copy", faults: with(site.BrokenCopy), reply: command, kind: failed, code: chatgpt.CodeReplyUnreadable},
 	{name: "17 no fence, and Copy as drawn", faults: with(site.RenderedCopy), reply: command, kind: failed, code: chatgpt.CodeReplyUnreadable},
 	{name: "18 citations", faults: with(site.Citations), check: func(r *rig, reply controller.Reply) { r.Equal(reply.Text, fenced("turn_0000000000000001")) }},
-	{name: "18 code header, no Copy", faults: with(site.Citations, site.BrokenCopy), layouts: "ABC", check: func(r *rig, reply controller.Reply) {
+	{name: "18 code header, no Copy", faults: with(site.Citations, site.BrokenCopy), check: func(r *rig, reply controller.Reply) {
 		r.Equal(reply.Text, "Here it is.\n\n```\n"+command("turn_0000000000000001")+"\n```")
 	}},
-	{name: "18 clipped code", faults: with(site.ClippedCode)},
-	{name: "18 clipped code, no Copy", faults: with(site.ClippedCode, site.BrokenCopy), kind: failed, code: chatgpt.CodeReplyUnreadable},
+	{name: "18 clipped code", faults: with(site.ClippedCode), layouts: "BC"},
+	{name: "18 clipped code, no Copy", faults: with(site.ClippedCode, site.BrokenCopy), layouts: "BC", kind: failed, code: chatgpt.CodeReplyUnreadable},
 	{name: "19 no closing tag", reply: func(id string) string { return strings.Replace(fenced(id), "</CueLineControl>\n", "", 1) }},
 	{name: "20 thinking failed", faults: with(site.ThinkingFailed), kind: failed, code: chatgpt.CodeReplyFailed},
+	{name: "20 stopped thinking", faults: with(site.StoppedThinking), kind: failed, code: chatgpt.CodeReplyFailed},
 	{name: "21 delivery timed out", faults: with(site.DeliveryTimeout), kind: failed, code: chatgpt.CodeReplyFailed},
 	{name: "22 something went wrong", faults: with(site.WentWrong), kind: failed, code: chatgpt.CodeReplyFailed},
 	{name: "23 connection interrupted", faults: with(site.Interrupted)},
@@ -118,7 +117,7 @@ var faultCases = []faultCase{
 	}},
 	{name: "26 slider", faults: with(site.SliderPicker), adjust: model("Instant"), check: models("Instant", "gpt-5-6")},
 	{name: "27 no slug", faults: with(site.NoModelSlug), adjust: model("Pro"), check: models("5.6 Pro", "")},
-	{name: "27 wrong slug", faults: with(site.WrongModel), layouts: "B", adjust: model("Pro"), kind: person, code: chatgpt.CodeModelMismatch},
+	{name: "27 wrong slug", faults: with(site.WrongModel), layouts: "AB", adjust: model("Pro"), kind: person, code: chatgpt.CodeModelMismatch},
 	{name: "28 full", faults: with(site.Full), after: 1, kind: controller.ErrConversationFull, code: chatgpt.CodeConversationFull},
 	{name: "29 too long", faults: with(site.PromptTooLong), kind: person, code: chatgpt.CodePromptTooLong},
 	{name: "30 two replies", faults: with(site.TwoReplies), kind: person, code: chatgpt.CodeChoiceRequired},
@@ -132,7 +131,9 @@ var faultCases = []faultCase{
 		return "Something went wrong.\n\nToo many requests\n\nThinking\n\n[Log in](/)\n\n" + fenced(id)
 	}},
 	{name: "36 translated", faults: with(site.Translated, site.SilentPause)},
-	{name: "36 translated failure", faults: with(site.Translated, site.WentWrong), layouts: "B", kind: failed, code: chatgpt.CodeReplyFailed},
+	{name: "36 translated failure", faults: with(site.Translated, site.WentWrong), layouts: "AB", kind: failed, code: chatgpt.CodeReplyFailed},
+	{name: "36 translated failure with no mark", faults: with(site.Translated, site.WentWrong), layouts: "C", kind: failed, code: chatgpt.CodeReplyUnreadable},
+	{name: "36 translated notice with no mark", faults: with(site.Translated, site.ThinkingFailed), adjust: briefIdle, kind: person, code: chatgpt.CodeResponseTimeout},
 	{name: "36 translated dialog", faults: with(site.Translated, site.RateLimit), kind: person, code: chatgpt.CodeDialogOpen, unsent: true},
 	{name: "37 draws only in frames", faults: with(site.FrameBound)},
 	{name: "37 stream dies", faults: with(site.DeadStream), adjust: briefIdle},
@@ -145,7 +146,7 @@ func TestFaults(t *testing.T) {
 	for _, c := range faultCases {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			eachLayout(t, cmp.Or(c.layouts, "BC"), c.run)
+			eachLayout(t, cmp.Or(c.layouts, "ABC"), c.run)
 		})
 	}
 }
@@ -155,7 +156,16 @@ func (c faultCase) run(t *testing.T, layout site.Layout) {
 	if reply == nil {
 		reply = fenced
 	}
-	r := newRig(t, site.Options{Layout: layout, Respond: answering(reply), Lag: 300 * time.Millisecond})
+	respond, proceed := thinker()
+	if !c.slow {
+		respond = answering(reply)
+	}
+	var standstills int
+	r := newRig(t, site.Options{Layout: layout, Respond: respond, Lag: 300 * time.Millisecond}, onLog("stands still", func() {
+		if standstills++; standstills == 2 {
+			proceed()
+		}
+	}))
 	for range c.after {
 		r.exchange()
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -220,10 +221,26 @@ func eachLayout(t *testing.T, layouts string, test func(*testing.T, chatgpttest.
 	}
 }
 
-// onLog calls itself with the message of each log record.
-type onLog func(message string)
+// onLog calls action whenever the adapter logs a line that holds text. It adds to
+// earlier uses.
+func onLog(text string, action func()) func(*chatgpt.Options) {
+	return func(o *chatgpt.Options) {
+		var handler slog.Handler = slog.NewTextHandler(logHook{text, action}, &slog.HandlerOptions{Level: slog.LevelDebug})
+		if o.Logger != nil {
+			handler = slog.NewMultiHandler(handler, o.Logger.Handler())
+		}
+		o.Logger = slog.New(handler)
+	}
+}
 
-func (f onLog) Write(line []byte) (int, error) {
-	f(string(line))
+type logHook struct {
+	text   string
+	action func()
+}
+
+func (h logHook) Write(line []byte) (int, error) {
+	if strings.Contains(string(line), h.text) {
+		h.action()
+	}
 	return len(line), nil
 }

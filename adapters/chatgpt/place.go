@@ -115,7 +115,7 @@ func (a *Adapter) placeOf(turn controller.Turn) (place, error) {
 		err = errors.New("is not of a conversation")
 	}
 	if err != nil {
-		return place{}, badOption(fmt.Sprintf("the recorded address %q %v", turn.Address, err), "continue the run with another controller, which begins a new conversation")
+		return place{}, badOption(fmt.Sprintf("the recorded address %q %v", turn.Address, err), "continue the run in a new conversation")
 	}
 	if a.options.URL != "" {
 		p.url.Scheme, p.url.Host = a.start.url.Scheme, a.start.url.Host

@@ -191,10 +191,6 @@ func (s *sending) bind(ctx context.Context) error {
 	}
 }
 
-func sendUnconfirmed(message string) error {
-	return &controller.Error{Code: CodeSendUnconfirmed, Message: message, Next: continueLater, RetryAfter: time.Second, Err: controller.ErrTryLater}
-}
-
 // pace waits for this send's slot.
 func (a *Adapter) pace(ctx context.Context, site place) error {
 	gap := a.options.Pace

@@ -10,7 +10,7 @@ import (
 
 // maxInsertedLines bounds the prompts that are inserted first, and not pasted.
 // Chromium's time to insert grows with the square of the number of lines.
-const maxInsertedLines = 400
+const maxInsertedLines = 250
 
 // typePrompt leaves the whole prompt in the composer, ready to send.
 func (v *visit) typePrompt(ctx context.Context) error {

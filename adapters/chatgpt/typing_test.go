@@ -84,7 +84,7 @@ func TestADraftOfOursIsReplaced(t *testing.T) {
 // of 60,000 characters into a real ProseMirror with the default time windows.
 func BenchmarkSendLongPrompt(b *testing.B) {
 	for _, layout := range []site.Layout{site.LayoutB, site.LayoutC} {
-		for _, lines := range []int{20, 350, 3000} {
+		for _, lines := range []int{20, 200, 3000} {
 			b.Run(fmt.Sprintf("%s/%d lines", layout, lines), func(b *testing.B) { benchmarkSend(b, layout, longText(lines)) })
 		}
 	}

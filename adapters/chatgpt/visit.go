@@ -217,7 +217,7 @@ func (v *visit) composerMissing() error {
 
 func (v *visit) conversationMissing(what string) error {
 	return needsPerson(CodeConversationMissing, what+" "+v.place.String(),
-		"check that this account can open it; if it is gone, continue the run with another controller")
+		"check that this account can open it; if it is gone, continue the run in a new conversation")
 }
 
 func (v *visit) dialogOpen() error {

@@ -67,7 +67,7 @@ func (s *Server) accept(sent submission) string {
 	c.Full = c.Full || r.has(Full) && len(c.Rounds) > 0
 	c.Rounds = append(c.Rounds, r)
 
-	for _, fault := range []Fault{PromptTooLong, ThinkingFailed, DeliveryTimeout, NoReply} {
+	for _, fault := range []Fault{PromptTooLong, ThinkingFailed, StoppedThinking, DeliveryTimeout, NoReply} {
 		if r.has(fault) {
 			r.Phase, r.Notice = failed, fault
 		}

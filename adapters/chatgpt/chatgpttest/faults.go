@@ -58,6 +58,7 @@ const (
 	Citations        Fault = "citations"         // the reply has a citation, and an editable writing block
 	ClippedCode      Fault = "clipped-code"      // a code block draws only its first and last lines
 	ThinkingFailed   Fault = "thinking-failed"   // "Thinking failed", with no message and no Retry
+	StoppedThinking  Fault = "stopped-thinking"  // "Stopped thinking", likewise
 	DeliveryTimeout  Fault = "delivery-timeout"  // "Message delivery timed out", with Retry
 	WentWrong        Fault = "went-wrong"        // half a reply, then "Something went wrong"
 	Interrupted      Fault = "interrupted"       // "Connection interrupted" and a stuck Stop, until a reload

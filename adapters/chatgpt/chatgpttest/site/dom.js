@@ -21,6 +21,7 @@ const japanese = {
   "Copy": "コピーする",
   "Retry": "再試行",
   "Thinking": "思考中",
+  "Thinking failed": "思考に失敗しました",
   "Got it": "了解",
   "Too many requests": "リクエストが多すぎます",
   "Something went wrong.": "問題が発生しました。",

@@ -1,6 +1,7 @@
 // The conversation's turns, in each layout's markup.
 const NOTICES = {
   "thinking-failed": "Thinking failed",
+  "stopped-thinking": "Stopped thinking",
   "delivery-timeout": "Message delivery timed out. Please try again.",
   "went-wrong": "Something went wrong.",
   "interrupted": "Connection interrupted. Waiting for the complete answer",
@@ -51,7 +52,7 @@ function copyButton(round, bodies) {
 function notice({ notice: kind }) {
   if (kind === "continue-required") return button("Continue generating");
   if (!NOTICES[kind]) return null;
-  const styled = !isC() && kind !== "thinking-failed" && kind !== "interrupted";
+  const styled = !isC() && !["thinking-failed", "stopped-thinking", "interrupted"].includes(kind);
   const retry = kind === "delivery-timeout" || kind === "went-wrong";
   return h("div", { class: styled ? "text-token-text-error" : undefined }, h("p", {}, say(NOTICES[kind])),
     retry && button("Retry", { "data-testid": isC() ? undefined : "regenerate-thread-error-button" }));

@@ -28,6 +28,10 @@ const (
 
 const retryInterval = 20 * time.Millisecond
 
+// ErrNoSandbox says that the browser ended because the system gives it no
+// sandbox, as in many containers.
+var ErrNoSandbox = errors.New("the system gives it no sandbox")
+
 // Config says which browser to open.
 type Config struct {
 	// Executable returns the program to start. It is called only if one must be.
@@ -35,6 +39,9 @@ type Config struct {
 	Dir        string
 	Headless   bool
 	Args       []string
+	// Offline says that Args keep the browser off the network. It then goes
+	// without a sandbox where the system has none.
+	Offline bool
 }
 
 func (c Config) args() []string {
@@ -79,7 +86,11 @@ func Open(ctx context.Context, config Config) (*Browser, error) {
 		}
 	}
 	if b == nil {
-		if b, err = p.start(ctx, config); err != nil {
+		b, err = p.start(ctx, config)
+		if errors.Is(err, ErrNoSandbox) && config.Offline {
+			b, err = p.start(ctx, config, "--no-sandbox")
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -128,7 +139,7 @@ func (p *profile) connect(ctx context.Context) (*Browser, error) {
 	return Attach(ctx, fmt.Sprintf("ws://127.0.0.1:%d%s", port, lines[1]))
 }
 
-func (p *profile) start(ctx context.Context, config Config) (*Browser, error) {
+func (p *profile) start(ctx context.Context, config Config, extra ...string) (*Browser, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err // The port file may be a live browser's: it must stay.
 	}
@@ -148,7 +159,7 @@ func (p *profile) start(ctx context.Context, config Config) (*Browser, error) {
 		return nil, err
 	}
 	defer log.Close()
-	cmd := exec.Command(executable, slices.Concat(config.args(), []string{"--user-data-dir=" + p.dir, "about:blank"})...)
+	cmd := exec.Command(executable, slices.Concat(config.args(), extra, []string{"--user-data-dir=" + p.dir, "about:blank"})...)
 	cmd.Stderr, cmd.SysProcAttr = log, ownGroup()
 	if err := cmd.Start(); err != nil {
 		return nil, err
@@ -167,7 +178,7 @@ func (p *profile) start(ctx context.Context, config Config) (*Browser, error) {
 		select {
 		case <-time.After(retryInterval):
 		case <-p.exited:
-			return nil, fmt.Errorf("%s ended at once (%s); its output is in %s", executable, cmd.ProcessState, log.Name())
+			return nil, fmt.Errorf("%s ended at once (%w); its output is in %s", executable, p.whyEnded(cmd.ProcessState), log.Name())
 		case <-deadline:
 			p.kill()
 			return nil, fmt.Errorf("%s opened no debugging port; its output is in %s", executable, log.Name())
@@ -176,6 +187,16 @@ func (p *profile) start(ctx context.Context, config Config) (*Browser, error) {
 			return nil, ctx.Err()
 		}
 	}
+}
+
+func (p *profile) whyEnded(state *os.ProcessState) error {
+	output, _ := os.ReadFile(p.path(logFile))
+	for _, sign := range []string{"No usable sandbox", "SUID sandbox helper", "Failed to move to new namespace"} {
+		if strings.Contains(string(output), sign) {
+			return ErrNoSandbox
+		}
+	}
+	return errors.New(state.String())
 }
 
 func (p *profile) quitIfLast(b *Browser) error {

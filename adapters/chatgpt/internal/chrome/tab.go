@@ -140,22 +140,20 @@ func (t *Tab) Click(ctx context.Context, x, y float64) error {
 	return event.Call(t.session(ctx))
 }
 
-// A Key is a key that types nothing.
-type Key struct {
-	name string
-	code int
-}
+// A Key is a key that types nothing, by its virtual key code.
+type Key int
 
 // The keys that work a menu.
-var (
-	Escape = Key{"Escape", 27}
-	Left   = Key{"ArrowLeft", 37}
-	Right  = Key{"ArrowRight", 39}
+const (
+	Escape Key = 27
+	Left   Key = 37
+	Right  Key = 39
 )
 
 // Press presses and releases a key.
 func (t *Tab) Press(ctx context.Context, key Key) error {
-	event := proto.InputDispatchKeyEvent{Key: key.name, Code: key.name, WindowsVirtualKeyCode: key.code}
+	name := map[Key]string{Escape: "Escape", Left: "ArrowLeft", Right: "ArrowRight"}[key]
+	event := proto.InputDispatchKeyEvent{Key: name, Code: name, WindowsVirtualKeyCode: int(key)}
 	event.Type = proto.InputDispatchKeyEventTypeRawKeyDown
 	if err := event.Call(t.session(ctx)); err != nil {
 		return err
