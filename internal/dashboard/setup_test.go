@@ -177,7 +177,7 @@ func (g *rig) post(action string, form url.Values) response {
 // listen opens a stream. The function returned reads the data of its next event
 // with the given name.
 func (g *rig) listen(r *http.Request) func(event string, data any) {
-	answer, err := http.DefaultClient.Do(r) //nolint:bodyclose // It is closed when the test ends.
+	answer, err := http.DefaultClient.Do(r)
 	g.NoErr(err)
 	g.t.Cleanup(func() { _ = answer.Body.Close() })
 	lines := bufio.NewReader(answer.Body)
