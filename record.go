@@ -71,7 +71,7 @@ func Undo(ctx context.Context, runID string, scope UndoScope, opts Options) (Cha
 }
 
 // Delete removes a final run's log and checkpoints, and its jobs' files if the
-// Runner has the Remove method of the default one.
+// Runner is a runner.Remover, as the default one is.
 func Delete(ctx context.Context, runID string, opts Options) error {
 	config, err := opts.config()
 	if err != nil {

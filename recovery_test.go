@@ -181,3 +181,26 @@ func TestARunLeavesNoDescriptorOpen(t *testing.T) {
 	run()
 	faked(t).Equal(open(), before)
 }
+
+// lingering holds a run's lock past its unlock, until somebody has been refused it.
+type lingering struct {
+	*fake.Store
+	unlock func()
+}
+
+func (s *lingering) Lock(ctx context.Context, runID string) (func(), error) {
+	unlock, err := s.Store.Lock(ctx, runID)
+	if err != nil {
+		s.unlock()
+		return nil, err
+	}
+	s.unlock = unlock
+	return func() {}, nil
+}
+
+func TestContinueWaitsForAPausedDriverToLetGo(t *testing.T) {
+	g := faked(t, fake.Dispatch(advise("a", "true")), fake.Complete("Done."))
+	g.opts.Store, g.opts.Policy.MaxRounds = &lingering{Store: &fake.Store{}}, 1
+	g.pauses(controller.CodeMaxRounds)(g.start())
+	g.completes(g.resume())
+}

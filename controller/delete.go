@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/cueline-go/cueline/eventlog"
+	"github.com/cueline-go/cueline/runner"
 )
 
 // hold loads a run and keeps drivers off it.
@@ -13,7 +14,7 @@ func (c Config) hold(ctx context.Context, runID string) (*run, func(), *Error) {
 	if err != nil {
 		return nil, nil, storeFailure(runID, err)
 	}
-	unlock, err := c.Store.Lock(ctx, runID)
+	unlock, err := c.lock(ctx, r)
 	if err != nil {
 		return nil, nil, storeFailure(runID, err)
 	}
@@ -43,7 +44,7 @@ func (c Config) Delete(ctx context.Context, runID string) error {
 	if r.Format > 0 {
 		err = c.workspaceOf(r).Remove()
 	}
-	if files, ok := c.Runner.(interface{ Remove(jobID string) error }); ok {
+	if files, ok := c.Runner.(runner.Remover); ok {
 		for _, j := range r.All {
 			err = errors.Join(err, files.Remove(j.ID))
 		}

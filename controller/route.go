@@ -121,7 +121,7 @@ func (s *setup) checkJob(check Check) runner.Job {
 		Argv: check.program(s.Workdir), Workspace: s.Workdir, Dir: s.Workdir, Timeout: check.Timeout,
 	}
 	if !s.Policy.UnconfinedChecks {
-		job.Confine = &runner.Confinement{Writable: slices.Clone(s.Policy.CheckWritable), Required: s.Policy.RequireConfinement}
+		job.Confine = &runner.WriteRules{Writable: slices.Clone(s.Policy.CheckWritable), Required: s.Policy.RequireConfinement}
 		if s.Cache != "" {
 			job.Confine.Writable = append(job.Confine.Writable, s.Cache)
 		}

@@ -55,7 +55,7 @@ func (c Candidate) job(req Request) (runner.Job, *Error) {
 		}
 	}
 	if c.Confine {
-		job.Confine = &runner.Confinement{Writable: slices.Clone(c.Writable), Required: req.ReadOnly || req.RequireConfinement}
+		job.Confine = &runner.WriteRules{Writable: slices.Clone(c.Writable), Required: req.ReadOnly || req.RequireConfinement}
 	}
 
 	task := spec.Task

@@ -129,7 +129,7 @@ func TestResolve(t *testing.T) {
 		Workspace: "/ws", Dir: "/ws/sub",
 		Env: []string{"JOBS=2", "NO_COLOR=1"}, Withhold: []string{"OTHER_KEY"},
 		Timeout: 1500 * time.Millisecond, Format: runner.Claude,
-		Confine: &runner.Confinement{Writable: []string{"~/.agent"}, Required: true},
+		Confine: &runner.WriteRules{Writable: []string{"~/.agent"}, Required: true},
 	})
 
 	req = request("tests", envelope.Work, "-\x00 as it is\r\n")

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// CanConfine returns nil if [Process] can enforce a [Confinement] on this
+// CanConfine returns nil if [Process] can enforce [WriteRules] on this
 // machine, or says why it cannot. It needs Landlock as of Linux 6.2.
 func CanConfine() error { return checkLandlock() }
 

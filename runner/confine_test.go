@@ -20,7 +20,7 @@ func needLandlock(t *testing.T) {
 }
 
 func confined(job runner.Job, writes bool, writable ...string) runner.Job {
-	job.Writes, job.Confine = writes, &runner.Confinement{Writable: writable, Required: true}
+	job.Writes, job.Confine = writes, &runner.WriteRules{Writable: writable, Required: true}
 	return job
 }
 

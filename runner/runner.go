@@ -12,8 +12,8 @@ import (
 // A Runner runs jobs. It reports what happened and never retries. Its methods
 // are safe for concurrent use.
 //
-// The interface never gains a method. See [Reattacher] and [Simulator] for
-// optional ones.
+// The interface never gains a method. See [Reattacher], [Remover] and
+// [Simulator] for optional ones.
 type Runner interface {
 	// Available returns nil if the job could start now, or says why it could
 	// not. It starts nothing. The job may have no id and no task yet.
@@ -45,6 +45,13 @@ type Reattacher interface {
 	// and Reattach leave it running and return ErrDetached when ctx is cancelled
 	// with that cause. Run starts it first, even if that has already happened.
 	Detachable(job Job) bool
+}
+
+// A Remover is a [Runner] that keeps files for its jobs, and can delete them.
+type Remover interface {
+	// Remove deletes what is kept of a job that has ended. A job that it does not
+	// know is no error. It is safe for concurrent use.
+	Remove(jobID string) error
 }
 
 // A Simulator is a [Runner] that only pretends to run jobs. Its jobs need no
@@ -92,7 +99,7 @@ type Job struct {
 	// Format says how to read what the program prints.
 	Format Format `json:"format,omitempty"`
 	// Confine limits where the program can write. Nil means no limit.
-	Confine *Confinement `json:"confine,omitempty"`
+	Confine *WriteRules `json:"confine,omitempty"`
 
 	// Origin is what [Reattacher.Origin] said before the job was first started.
 	Origin string `json:"origin,omitempty"`
@@ -110,9 +117,9 @@ type File struct {
 	Content string `json:"content"`
 }
 
-// A Confinement lets a job write only to a private temporary folder, to the
+// WriteRules let a job write only to a private temporary folder, to the
 // workspace if [Job.Writes] is set, and to the paths in Writable.
-type Confinement struct {
+type WriteRules struct {
 	// Writable paths are absolute, or begin with "~/" for the home folder. One
 	// that is missing is created, as a folder. None may overlap cueline's home,
 	// nor the workspace of a job that does not write.

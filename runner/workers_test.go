@@ -311,7 +311,7 @@ func TestNoDescriptorOrChildIsLeft(t *testing.T) {
 		b.write("garbage", "\x00")
 		before := descriptors()
 		agent, slow, confined := b.job("true"), b.job("sleep", "300"), b.job("true")
-		agent.Format, slow.Timeout, confined.Confine = runner.Claude, time.Millisecond, &runner.Confinement{}
+		agent.Format, slow.Timeout, confined.Confine = runner.Claude, time.Millisecond, &runner.WriteRules{}
 		b.run(runner.Failed, agent)
 		b.run(runner.TimedOut, slow)
 		b.run(runner.Succeeded, confined)

@@ -177,7 +177,7 @@ func workerHasItsOwnSay(f fleet) {
 	}{
 		{"ROUTE_", func(j *runner.Job) { j.Lane = "other" }},
 		{"ROUTE_", func(j *runner.Job) { j.Candidate = "other" }},
-		{"ROUTE_", func(j *runner.Job) { j.Confine = &runner.Confinement{Required: true} }},
+		{"ROUTE_", func(j *runner.Job) { j.Confine = &runner.WriteRules{Required: true} }},
 		{"not allowed", func(j *runner.Job) { j.Workspace, j.Dir = outside, outside }},
 		{"not allowed", func(j *runner.Job) { j.Workspace, j.Dir = link, link }},
 		{"outside the workspace", func(j *runner.Job) { j.Dir = link }},

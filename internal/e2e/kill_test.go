@@ -53,11 +53,12 @@ func TestKillAtRandomMoments(t *testing.T) {
 				d.progress.Scan()
 			}
 			time.Sleep(delay) // it picks the moment, and any moment must do
-			if d.end(os.Kill) == -1 && strings.Contains(u.cueline("status", "test"), "its driver has died") {
-				killed++
-			}
+			d.end(os.Kill)
 
 			u.Equal(u.cueline("continue", "test"), "Done.\n")
+			if strings.Contains(u.cueline("log", "test"), "run continued") { // else it had ended first
+				killed++
+			}
 			state := u.verified()
 			u.Equal(len(state.Jobs), 6)
 			for _, job := range state.Jobs[:5] {
@@ -81,6 +82,7 @@ func TestKillInTheMiddleOfAGate(t *testing.T) {
 	started()
 	u.Equal(d.end(os.Kill), -1)
 	finish() // with nobody watching
+	u.True(strings.HasPrefix(u.cueline("status", "test"), "test running, but its driver has died\n"))
 
 	u.Equal(u.cueline("continue", "test"), "Done.\n")
 	state := u.verified()

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"time"
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/controller"
@@ -54,24 +53,12 @@ func (s *server) continueRun(ctx context.Context, in runInput) (status, error) {
 }
 
 // drive sees to it that a run has a driver, unless it is final.
-func (s *server) drive(ctx context.Context, run *cueline.State) (_ *cueline.State, err error) {
-	// A driver that has recorded its pause reads no more, and is about to let go.
-	// No event tells when it has.
-	for run.Status == cueline.Paused && run.Driven {
-		select {
-		case <-ctx.Done():
-			return nil, driverFailure(ctx, ctx.Err())
-		case <-time.After(20 * time.Millisecond):
-		}
-		if run, err = s.load(ctx, run.RunID); err != nil {
-			return nil, driverFailure(ctx, err)
-		}
-	}
-	if run.Status.Final() || run.Driven {
+func (s *server) drive(ctx context.Context, run *cueline.State) (*cueline.State, error) {
+	if run.Status.Final() || run.Status == cueline.Running && run.Driven {
 		return run, nil
 	}
 	failed := s.Continue(ctx, run.RunID)
-	run, err = s.load(ctx, run.RunID)
+	run, err := s.load(ctx, run.RunID)
 	if failed != nil && (err != nil || !run.Driven) { // else another driver came first
 		return nil, driverFailure(ctx, failed)
 	}
