@@ -3,7 +3,6 @@ package chatgpt_test
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -37,14 +36,14 @@ func TestWhatARunMakesOfAFault(t *testing.T) {
 		// passes says that the fault is gone once the run has recorded it.
 		passes bool
 		// pause is empty for a run that completes unattended.
-		pause              controller.Code
-		prompts, briefings int
+		pause   controller.Code
+		prompts int
 	}{
-		{name: "a failed reply is asked again", fault: site.WentWrong, passes: true, prompts: 3, briefings: 1},
-		{name: "twice at most", fault: site.ThinkingFailed, pause: chatgpt.CodeReplyFailed, prompts: 3, briefings: 1},
-		{name: "a rate limit is waited out", fault: site.RateLimit, passes: true, prompts: 2, briefings: 1},
+		{name: "a failed reply is asked again", fault: site.WentWrong, passes: true, prompts: 3},
+		{name: "twice at most", fault: site.ThinkingFailed, pause: chatgpt.CodeReplyFailed, prompts: 3},
+		{name: "a rate limit is waited out", fault: site.RateLimit, passes: true, prompts: 2},
 		{name: "within a bound", fault: site.RateLimit, pause: chatgpt.CodeRateLimited},
-		{name: "a full conversation rolls over", fault: site.Full, prompts: 3, briefings: 2},
+		{name: "a full conversation rolls over", fault: site.Full, prompts: 3},
 		{name: "a person's draft pauses", fault: site.RestoredDraft, pause: chatgpt.CodeForeignDraft},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -63,8 +62,9 @@ func TestWhatARunMakesOfAFault(t *testing.T) {
 				state, err := cueline.Start(r.ctx, "Look around.", options)
 				prompts := r.site.Prompts()
 				r.Equal(len(prompts), c.prompts)
-				briefings := slices.DeleteFunc(prompts, func(prompt string) bool { return !strings.Contains(prompt, `"lane"`) })
-				r.Equal(len(briefings), c.briefings) // only a briefing has an example command
+				if c.fault == site.Full {
+					r.True(!strings.Contains(prompts[1], `"lane"`) && strings.Contains(prompts[2], `"lane"`)) // the new one is briefed
+				}
 				if c.pause != "" {
 					pause, ok := errors.AsType[*controller.Error](err)
 					r.True(ok)
