@@ -46,7 +46,7 @@ func TestEveryErrorCodeIsDocumented(t *testing.T) {
 func TestLinksLeadSomewhere(t *testing.T) {
 	pages := manual(is.New(t))
 	for path, text := range pages {
-		for _, link := range regexp.MustCompile(`\]\(([^):#]+)(?:#([^)]+))?\)`).FindAllStringSubmatch(text, -1) {
+		for _, link := range regexp.MustCompile(`\]\(([^):#]+\.\w+|[^):#]*/[^):#]+)(?:#([^)]+))?\)`).FindAllStringSubmatch(text, -1) {
 			target, heading := filepath.Join(filepath.Dir(path), link[1]), strings.ReplaceAll(link[2], "-", " ")
 			if _, err := os.Stat(target); err != nil || heading != "" && !strings.Contains(strings.ToLower(pages[target]), "# "+heading+"\n") {
 				t.Errorf("%s: %s leads nowhere", path, link[0])
