@@ -141,9 +141,32 @@ func (b *tab) count(selector string) int {
 	return len(elements)
 }
 
+// aim makes the next click count only if it lands on this element.
+const aim = `() => {
+	sessionStorage.hit = false;
+	window.aiming?.abort();
+	window.aiming = new AbortController();
+	addEventListener("click", (e) => {
+		sessionStorage.hit = this.contains(e.target);
+		if (this.contains(e.target)) return;
+		e.preventDefault();
+		e.stopPropagation();
+	}, { capture: true, once: true, signal: aiming.signal });
+}`
+
+// click tries again if an update moves the element from under the pointer.
 func (b *tab) click(selector, text string) {
 	b.t.Helper()
-	b.NoErr(b.see(selector, text).Click(proto.InputMouseButtonLeft, 1))
+	for range 5 {
+		element := b.see(selector, text)
+		_, err := element.Eval(aim)
+		b.NoErr(err)
+		b.NoErr(element.Click(proto.InputMouseButtonLeft, 1))
+		if b.eval(`() => sessionStorage.hit`) == "true" {
+			return
+		}
+	}
+	b.t.Fatalf("no click lands on %s %q", selector, text)
 }
 
 func (b *tab) fill(selector, text string) {

@@ -45,11 +45,20 @@ func (s *Server) follow(ctx context.Context, out *stream, talk *transcript, stat
 	}(state.RunID, talk.head)
 
 	for {
+		// A question shown ahead of its round would then move under the pointer.
+		for talk.head < state.Head.Sequence {
+			select {
+			case event := <-events:
+				talk.add(event)
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			}
+		}
 		view := s.view(talk, state, talk.changedSince(seen, state))
 		if err := out.update(talk.head, view.parts()...); err != nil {
 			return err
 		}
-		if seen = talk.head; state.Status.Final() && seen >= state.Head.Sequence {
+		if seen = talk.head; state.Status.Final() {
 			return nil
 		}
 		if err := collect(ctx, events, talk); err != nil {
