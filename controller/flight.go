@@ -92,13 +92,14 @@ func (d *driver) attend(ctx context.Context, j *job, pausing bool) {
 		return
 	}
 	a := d.assignment(j)
-	cause := d.fate(ctx, j, a.detachable(), pausing)
+	detachable := a.detachable()
+	cause := d.fate(ctx, j, detachable, pausing)
 	if a.unstarted = d.takeUnsent(j.ID); cause == runner.ErrDetached && !a.unstarted { //nolint:errorlint // fate returns the sentinel itself
 		return
 	}
 	a.lease = d.leases[j.ID]
 	delete(d.leases, j.ID)
-	d.launch(ctx, t, cause, a.attend).detachable = a.detachable()
+	d.launch(ctx, t, cause, a.attend).detachable = detachable
 }
 
 // fate says whether to end a running job (a stop), leave it (ErrDetached) or
