@@ -101,3 +101,23 @@ func ExampleFollow() {
 	// 5 controller_command_accepted
 	// 6 run_completed
 }
+
+func ExampleVerify() {
+	ctx := context.Background()
+	opts := cueline.Options{Browser: fake.NewBrowser(fake.Complete("Done.")), Runner: &fake.Runner{}, Store: &fake.Store{}, RunID: "nightly"}
+	state, err := cueline.Start(ctx, "Say when you are done.", opts)
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	// Keep the head hash where no job can write, such as in a pull request.
+	_, err = cueline.Verify(ctx, "nightly", state.Head.Hash, opts)
+	fmt.Println(err)
+	_, err = cueline.Verify(ctx, "nightly", "the hash of another log", opts)
+	if e, ok := errors.AsType[*cueline.Error](err); ok {
+		fmt.Println(e.Code)
+	}
+	// Output:
+	// <nil>
+	// VERIFY_FAILED
+}
