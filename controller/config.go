@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"slices"
 
 	"github.com/cueline-go/cueline/eventlog"
 	"github.com/cueline-go/cueline/internal/secret"
@@ -83,15 +84,7 @@ func (c Config) adapter() AdapterInfo {
 // masker returns the function through which all text from outside enters the
 // log. It masks every secret that the run withholds from workers, or passes on.
 func (c Config) masker(withheld []string, config *routing.Config) func(string) string {
-	names := append([]string(nil), withheld...)
-	if config != nil {
-		for _, lane := range config.Lanes {
-			for _, candidate := range lane.Candidates {
-				names = append(names, candidate.PassEnv...)
-			}
-		}
-	}
-	builtin := secret.NewMasker(os.Environ(), names)
+	builtin := secret.NewMasker(os.Environ(), slices.Concat(withheld, config.PassedEnv()))
 	return func(text string) string {
 		text = builtin.Mask(validText(text))
 		if c.Mask != nil && text != "" {

@@ -95,12 +95,22 @@ type Changes struct {
 // A Change is one changed file.
 type Change struct {
 	// Path is relative to the workdir, with forward slashes.
-	Path string `json:"path"`
-	// Kind is "added", "modified" or "deleted".
-	Kind       string `json:"kind"`
-	Insertions int    `json:"insertions,omitempty"`
-	Deletions  int    `json:"deletions,omitempty"`
+	Path string     `json:"path"`
+	Kind ChangeKind `json:"kind"`
+	// Insertions and Deletions count lines, and are zero for a binary file.
+	Insertions int `json:"insertions,omitempty"`
+	Deletions  int `json:"deletions,omitempty"`
 }
+
+// A ChangeKind says what happened to a file.
+type ChangeKind string
+
+// The kinds of change.
+const (
+	Added    ChangeKind = "added"
+	Modified ChangeKind = "modified"
+	Deleted  ChangeKind = "deleted"
+)
 
 // String lists the changes on one line.
 func (c Changes) String() string {

@@ -69,8 +69,7 @@ func (s surveyor) sight(ctx context.Context, leftovers workspace.Span) (*sightin
 func (t tools) listed(changes []workspace.Change) Changes {
 	list := Changes{Total: len(changes)}
 	for _, c := range changes[:min(len(changes), maxListed)] {
-		c.Path = t.mask(c.Path)
-		list.Files = append(list.Files, Change(c))
+		list.Files = append(list.Files, Change{t.mask(c.Path), ChangeKind(c.Kind), c.Insertions, c.Deletions})
 	}
 	return list
 }

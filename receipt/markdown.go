@@ -78,7 +78,11 @@ func (g gate) markdown() string {
 }
 
 func controllerMarkdown(u controller.Usage) string {
-	return "Controller " + code(u.Adapter) + ": " + join(", ", count(u.Replies, "reply"),
+	replies := count(u.Replies, "reply")
+	if u.Signalled {
+		replies += " handed in"
+	}
+	return "Controller " + code(u.Adapter) + ": " + join(", ", replies,
 		when(u.ModelRequested, "model requested %s"), when(u.ModelConfirmed, "model confirmed %s"), tokens(u.InputTokens, u.OutputTokens))
 }
 

@@ -27,6 +27,9 @@ type Options struct {
 	// Home is the run's [cueline.Options.Home], if the program sets that. It is
 	// hidden like the default one.
 	Home string
+	// Mask is the run's [cueline.Options.Mask]. The run applied it to evidence
+	// alone, and a receipt also shows the request and the controller's words.
+	Mask func(text string) string
 }
 
 // A Receipt is the account of a run at one point of its log. It does not change,

@@ -31,6 +31,7 @@ var (
 type scrubber struct {
 	private bool
 	secrets *secret.Masker
+	mask    func(string) string
 	// conversation holds the address and, if that ends in one, its id.
 	conversation []string
 	// folders has the longest first, since one may lie inside another.
@@ -40,7 +41,7 @@ type scrubber struct {
 type folder struct{ path, shownAs string }
 
 func newScrubber(state *cueline.State, opts Options) *scrubber {
-	s := &scrubber{private: opts.Private, secrets: secret.NewMasker(os.Environ(), passedEnv(state))}
+	s := &scrubber{private: opts.Private, secrets: secret.NewMasker(os.Environ(), state.Routing.PassedEnv()), mask: opts.Mask}
 	// An address such as "relay" is an ordinary word.
 	if strings.Contains(state.Address, "://") {
 		s.conversation = []string{state.Address}
@@ -62,19 +63,6 @@ func newScrubber(state *cueline.State, opts Options) *scrubber {
 	return s
 }
 
-// passedEnv names the variables that the run's routing treats as secrets.
-func passedEnv(state *cueline.State) (names []string) {
-	if state.Routing == nil {
-		return nil
-	}
-	for _, lane := range state.Routing.Lanes {
-		for _, candidate := range lane.Candidates {
-			names = append(names, candidate.PassEnv...)
-		}
-	}
-	return names
-}
-
 func (s *scrubber) hide(dir, shownAs string) {
 	if dir = filepath.Clean(dir); dir == filepath.Dir(dir) {
 		return // unset, or the root
@@ -92,7 +80,10 @@ func (s *scrubber) hide(dir, shownAs string) {
 // scrub must see a text whole: a cut could leave half a secret unrecognised.
 func (s *scrubber) scrub(text string) string {
 	text = strings.ReplaceAll(colour.ReplaceAllString(text, ""), "\r\n", "\n")
-	text = strings.TrimSpace(strings.Map(visible, s.secrets.Mask(text)))
+	if text = s.secrets.Mask(text); s.mask != nil && text != "" {
+		text = s.mask(text)
+	}
+	text = strings.TrimSpace(strings.Map(visible, text))
 	if s.private {
 		return text
 	}

@@ -86,3 +86,11 @@ func TestACutLeavesNoPartOfASecret(t *testing.T) {
 	g.has(r.at("request"), "[...]")
 	g.lacks(r.markdown+r.json, key[:3])
 }
+
+func TestAProgramsOwnMaskCoversTheRequestAndTheClaim(t *testing.T) {
+	g := newRig(t, fake.Complete("Billed acct-4711."))
+	state := g.run("Bill acct-4711.", cueline.Complete)
+	shown := receipt.New(state, receipt.Options{Mask: strings.NewReplacer("acct-4711", "[account]").Replace}).Markdown()
+	g.has(shown, "Bill [account].", "Billed [account].")
+	g.lacks(shown, "4711")
+}

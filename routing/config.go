@@ -110,6 +110,20 @@ func (c *Config) Candidate(lane, id string) (Candidate, bool) {
 	return Candidate{}, false
 }
 
+// PassedEnv returns the names in every candidate's PassEnv: the variables that
+// the routing treats as secrets. A nil Config has none.
+func (c *Config) PassedEnv() (names []string) {
+	if c == nil {
+		return nil
+	}
+	for _, lane := range c.Lanes {
+		for _, candidate := range lane.Candidates {
+			names = append(names, candidate.PassEnv...)
+		}
+	}
+	return names
+}
+
 // Anchored returns a copy of c in which each program given by a relative path
 // is given by an absolute one, taken from dir. Otherwise a job's workdir would
 // decide which file runs. A bare name is left to be found on PATH.

@@ -41,7 +41,7 @@ func (b *Browser) Await(ctx context.Context, turn controller.Turn) (controller.R
 	if b.opts.Ask == nil {
 		return controller.Reply{}, &controller.Error{
 			Code:    CodeWaiting,
-			Message: "a prompt is waiting for its reply",
+			Message: "the prompt waits for someone to carry it",
 			Next:    "print it with `cueline prompt " + turn.RunID + "`, then give the reply to `cueline answer " + turn.RunID + "`",
 			Err:     controller.ErrNeedsPerson,
 		}

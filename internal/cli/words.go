@@ -98,7 +98,7 @@ func printChanges(out *stream, changes cueline.Changes) {
 	var rows [][]string
 	for _, change := range changes.Files[:min(len(changes.Files), maxChanges)] {
 		lines := out.paint(green, fmt.Sprint("+", change.Insertions)) + " " + out.paint(red, fmt.Sprint("-", change.Deletions))
-		rows = append(rows, []string{change.Kind, lines, display.Line(display.Reveal(change.Path))})
+		rows = append(rows, []string{string(change.Kind), lines, display.Line(display.Reveal(change.Path))})
 	}
 	out.table("  ", rows)
 	if more := changes.Total - len(rows); more > 0 {

@@ -89,18 +89,11 @@ func (s *Server) unblock(ctx context.Context, runID string, message cueline.Mess
 	return nil
 }
 
-func (s *Server) ensureDriver(ctx context.Context, state *cueline.State) (err error) {
-	// A driver that has recorded its pause reads no more, and is about to let go.
-	for state.Driven && state.Status == cueline.Paused {
-		time.Sleep(20 * time.Millisecond)
-		if state, err = cueline.LoadState(ctx, state.RunID, s.config.Options); err != nil {
-			return err
-		}
-	}
-	if state.Driven || state.Status.Final() {
+func (s *Server) ensureDriver(ctx context.Context, state *cueline.State) error {
+	if state.Status.Final() || state.Status == cueline.Running && state.Driven {
 		return nil
 	}
-	err = s.config.Continue(ctx, state.RunID)
+	err := s.config.Continue(ctx, state.RunID)
 	if known, ok := errors.AsType[*cueline.Error](err); ok && known.Code == controller.CodeRunLocked {
 		return nil // Somebody else was quicker.
 	}

@@ -87,7 +87,7 @@ func parsePatch(text string) patch {
 			break
 		}
 		if names, ok := strings.CutPrefix(line, "diff --git "); ok {
-			file = &patchFile{Change: controller.Change{Path: pathIn(names), Kind: "modified"}}
+			file = &patchFile{Change: controller.Change{Path: pathIn(names), Kind: controller.Modified}}
 			p.Files = append(p.Files, file)
 			lines++
 			continue
@@ -125,11 +125,11 @@ func parsePatch(text string) patch {
 func (f *patchFile) readHeader(line string) {
 	switch {
 	case strings.HasPrefix(line, "new file mode "):
-		if f.Kind = "added"; !strings.HasSuffix(line, "100644") {
+		if f.Kind = controller.Added; !strings.HasSuffix(line, "100644") {
 			f.Remarks = append(f.Remarks, line)
 		}
 	case strings.HasPrefix(line, "deleted file mode "):
-		f.Kind = "deleted"
+		f.Kind = controller.Deleted
 	case strings.HasPrefix(line, "old mode "), strings.HasPrefix(line, "new mode "):
 		f.Remarks = append(f.Remarks, line)
 	case line == "GIT binary patch":

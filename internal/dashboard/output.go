@@ -46,15 +46,7 @@ func spoolOf(opts cueline.Options) (spool, error) {
 
 // masker hides what the log would hide, as far as this process knows it.
 func (s *Server) masker(state *cueline.State) func(string) string {
-	var passed []string
-	if state.Routing != nil {
-		for _, lane := range state.Routing.Lanes {
-			for _, candidate := range lane.Candidates {
-				passed = append(passed, candidate.PassEnv...)
-			}
-		}
-	}
-	builtin := secret.NewMasker(os.Environ(), passed)
+	builtin := secret.NewMasker(os.Environ(), state.Routing.PassedEnv())
 	if own := s.config.Options.Mask; own != nil {
 		return func(text string) string { return own(builtin.Mask(text)) }
 	}

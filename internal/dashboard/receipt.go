@@ -16,7 +16,7 @@ func (s *Server) receiptOf(r *http.Request) (*receipt.Receipt, error) {
 	if err != nil {
 		return nil, err
 	}
-	return receipt.New(state, receipt.Options{Home: s.config.Options.Home}), nil
+	return receipt.New(state, receipt.Options{Home: s.config.Options.Home, Mask: s.config.Options.Mask}), nil
 }
 
 func (s *Server) receipt(w http.ResponseWriter, r *http.Request) error {

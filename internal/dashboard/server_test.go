@@ -66,7 +66,7 @@ func TestAnAnswerOutlastsAFailureToContinue(t *testing.T) {
 
 	g.serve(Config{Options: g.opts})
 	page := g.get("/runs/test")
-	g.has(page, "Your answer is on record", "cueline continue test")
+	g.has(page, "the answer is on record", "cueline continue test")
 	g.lacks(page, ">Continue<")
 	g.Equal(g.post("continue", nil).status, http.StatusConflict)
 }

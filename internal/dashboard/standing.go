@@ -37,9 +37,6 @@ func standingOf(run *cueline.State) standing {
 		return standing{Kind: "approval", Label: "Needs approval", Detail: "The controller asks to run " + display.Count(len(run.Approval.Jobs), "job")}
 	case run.Turn != nil && (run.Adapter == relay.New(relay.Options{}).Describe().Name || pause.Code == relay.CodeWaiting):
 		return standing{Kind: "relay", Label: "Needs a reply", Detail: "A prompt is waiting to be carried to the controller"}
-	case asksPerson(pause.Code):
-		// The pause still asks for what the run has since been given.
-		return standing{Kind: "paused", Label: "Paused", Detail: "Your answer is on record, and takes effect when the run continues."}
 	case run.Status == cueline.Paused:
 		return standing{Kind: "paused", Label: "Paused", Detail: pause.Message, Code: pause.Code, Next: pause.Next}
 	case !run.Driven:

@@ -122,7 +122,7 @@ func (s *server) runReceipt(ctx context.Context, _ *mcp.CallToolRequest, in rece
 	if err != nil {
 		return nil, nil, err
 	}
-	r := receipt.New(run, receipt.Options{Home: s.Options.Home})
+	r := receipt.New(run, receipt.Options{Home: s.Options.Home, Mask: s.Options.Mask})
 	if in.JSON {
 		data, err := json.Marshal(r)
 		return nil, json.RawMessage(data), err
