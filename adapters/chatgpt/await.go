@@ -16,16 +16,16 @@ const maxReconnects = 5
 // Await returns the reply that follows the turn's own prompt, once the page
 // marks it as finished and it has stopped changing. It waits for as long as
 // the page shows activity, and presses nothing but that reply's Copy button.
-func (a *Adapter) Await(ctx context.Context, turn controller.Turn) (controller.Reply, error) {
+func (b *Browser) Await(ctx context.Context, turn controller.Turn) (controller.Reply, error) {
 	if turn.Address == "" {
 		return controller.Reply{}, notSent("the turn has no conversation yet")
 	}
-	place, err := a.placeOf(turn)
+	place, err := b.placeOf(turn)
 	if err != nil {
 		return controller.Reply{}, err
 	}
 	w := &waiting{visit: visit{place: place, turn: turn}}
-	if err := a.visit(ctx, &w.visit, w.await); err != nil {
+	if err := b.visit(ctx, &w.visit, w.await); err != nil {
 		return controller.Reply{}, err
 	}
 	return *w.reply, nil

@@ -34,12 +34,12 @@ func (t *tab) discard() {
 }
 
 // Check reports whether a browser could be started, without starting one.
-func (a *Adapter) Check() error {
-	if a.options.AttachURL != "" {
+func (b *Browser) Check() error {
+	if b.options.AttachURL != "" {
 		return nil
 	}
-	_, err := a.config(a.start, a.options.Headless).Executable()
-	if chrome.MayBeRunning(a.options.ProfileDir) && hasCode(err, CodeDisplayMissing) {
+	_, err := b.config(b.start, b.options.Headless).Executable()
+	if chrome.MayBeRunning(b.options.ProfileDir) && hasCode(err, CodeDisplayMissing) {
 		return nil
 	}
 	return err
@@ -50,14 +50,14 @@ func hasCode(err error, code controller.Code) bool {
 	return ok && coded.Code == code
 }
 
-func (a *Adapter) config(site place, headless bool) chrome.Config {
-	config := chrome.Config{Dir: a.options.ProfileDir, Headless: headless, Args: a.options.Args}
+func (b *Browser) config(site place, headless bool) chrome.Config {
+	config := chrome.Config{Dir: b.options.ProfileDir, Headless: headless, Args: b.options.Args}
 	if site.loopback() {
 		config.Offline, config.Headless = true, headless || !chrome.HasDisplay()
 		config.Args = append(chrome.OfflineArgs(site.url.Hostname()), config.Args...)
 	}
 	config.Executable = func() (string, error) {
-		path, err := chrome.Find(a.options.Executable)
+		path, err := chrome.Find(b.options.Executable)
 		if err != nil {
 			return "", needsPerson(CodeBrowserMissing, "no browser was found: "+err.Error(),
 				"install Chrome or Chromium, or give the path of one")
@@ -72,26 +72,26 @@ func (a *Adapter) config(site place, headless bool) chrome.Config {
 }
 
 // connect returns the browser, and opens it if there is none or it has died.
-func (a *Adapter) connect(ctx context.Context, config chrome.Config) (*chrome.Browser, error) {
+func (b *Browser) connect(ctx context.Context, config chrome.Config) (*chrome.Browser, error) {
 	select {
-	case a.connecting <- struct{}{}:
-		defer func() { <-a.connecting }()
+	case b.connecting <- struct{}{}:
+		defer func() { <-b.connecting }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if a.browser != nil {
-		if a.browser.Alive() {
-			return a.browser, nil
+	if b.chrome != nil {
+		if b.chrome.Alive() {
+			return b.chrome, nil
 		}
-		a.browser.Detach()
+		b.chrome.Detach()
 	}
 	var err error
 	next := "close any other browser that uses the profile " + config.Dir + ", and try again"
-	if a.options.AttachURL != "" {
-		a.browser, err = chrome.Attach(ctx, a.options.AttachURL)
+	if b.options.AttachURL != "" {
+		b.chrome, err = chrome.Attach(ctx, b.options.AttachURL)
 		next = "start the browser with --remote-debugging-port and a --user-data-dir of its own, and try again"
 	} else {
-		a.browser, err = chrome.Open(ctx, config)
+		b.chrome, err = chrome.Open(ctx, config)
 	}
 	if errors.Is(err, chrome.ErrNoSandbox) {
 		next = "install the browser's sandbox (chromium-sandbox on Debian) or allow user namespaces, and try again"
@@ -99,21 +99,21 @@ func (a *Adapter) connect(ctx context.Context, config chrome.Config) (*chrome.Br
 	if err != nil && ctx.Err() == nil && !errors.Is(err, controller.ErrNeedsPerson) {
 		err = needsPerson(CodeBrowserUnavailable, "the browser cannot be reached: "+err.Error(), next)
 	}
-	return a.browser, err
+	return b.chrome, err
 }
 
 // take returns a tab for the run's use alone: its own, one that it left behind
 // in another process, a spare one, or a new one.
-func (a *Adapter) take(ctx context.Context, browser *chrome.Browser, run string) (*tab, error) {
-	if t := a.takeIdle(run); t != nil {
+func (b *Browser) take(ctx context.Context, browser *chrome.Browser, run string) (*tab, error) {
+	if t := b.takeIdle(run); t != nil {
 		return t, nil
 	}
 	if run != "" {
-		if left, claim := browser.Adopt(ctx, a.options.ProfileDir, run); left != nil {
+		if left, claim := browser.Adopt(ctx, b.options.ProfileDir, run); left != nil {
 			return &tab{Tab: left, claim: claim, run: run, stale: true}, nil
 		}
 	}
-	t := a.takeIdle("")
+	t := b.takeIdle("")
 	if t == nil {
 		opened, err := browser.NewTab(ctx)
 		if err != nil {
@@ -123,40 +123,40 @@ func (a *Adapter) take(ctx context.Context, browser *chrome.Browser, run string)
 	}
 	if t.run = run; run != "" {
 		var err error
-		if t.claim, err = t.Claim(a.options.ProfileDir, run); err != nil {
-			a.options.Logger.WarnContext(ctx, "another process will not find this run's tab", "error", err)
+		if t.claim, err = t.Claim(b.options.ProfileDir, run); err != nil {
+			b.options.Logger.WarnContext(ctx, "another process will not find this run's tab", "error", err)
 		}
 	}
 	return t, nil
 }
 
-func (a *Adapter) takeIdle(run string) *tab {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.idle = slices.DeleteFunc(a.idle, func(t *tab) bool {
+func (b *Browser) takeIdle(run string) *tab {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.idle = slices.DeleteFunc(b.idle, func(t *tab) bool {
 		if t.Alive() || t.run != run {
 			return false
 		}
 		t.claim.Leave() // Adopting it closes a crashed tab, and regains one that was only cut off.
 		return true
 	})
-	i := slices.IndexFunc(a.idle, func(t *tab) bool { return t.run == run })
+	i := slices.IndexFunc(b.idle, func(t *tab) bool { return t.run == run })
 	if i < 0 {
 		return nil
 	}
-	t := a.idle[i]
-	a.idle = slices.Delete(a.idle, i, i+1)
+	t := b.idle[i]
+	b.idle = slices.Delete(b.idle, i, i+1)
 	return t
 }
 
-func (a *Adapter) release(t *tab) {
-	a.mu.Lock()
-	a.idle = append(a.idle, t)
+func (b *Browser) release(t *tab) {
+	b.mu.Lock()
+	b.idle = append(b.idle, t)
 	var oldest *tab
-	if len(a.idle) > maxIdleTabs {
-		oldest, a.idle = a.idle[0], a.idle[1:]
+	if len(b.idle) > maxIdleTabs {
+		oldest, b.idle = b.idle[0], b.idle[1:]
 	}
-	a.mu.Unlock()
+	b.mu.Unlock()
 	if oldest != nil {
 		oldest.discard()
 	}

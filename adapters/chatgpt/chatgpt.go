@@ -25,7 +25,7 @@ import (
 	"github.com/cueline-go/cueline/internal/home"
 )
 
-// Options configures an [Adapter]. The zero value opens a new chat on
+// Options configures a [Browser]. The zero value opens a new chat on
 // chatgpt.com in a visible window.
 type Options struct {
 	// URL is where a run's conversation begins: the site, for a new chat; a
@@ -42,8 +42,8 @@ type Options struct {
 	// that is on PATH or in a usual place. None is ever downloaded.
 	Executable string
 	// ProfileDir holds the browser's profile. The default is "browser" under
-	// CUELINE_HOME, or else under ~/.cueline. Adapters with the same profile
-	// share one browser, across processes, and the last to close quits it.
+	// CUELINE_HOME, or else under ~/.cueline. Those with the same profile
+	// share one Chrome, across processes, and the last to close quits it.
 	ProfileDir string
 	// AttachURL is the debugging address of a browser that is already running,
 	// such as http://127.0.0.1:9222. That browser is used, and left running.
@@ -74,9 +74,9 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// An Adapter is a [controller.BrowserAdapter] for the ChatGPT site. It is safe
+// A Browser is a [controller.BrowserAdapter] for the ChatGPT site. It is safe
 // for concurrent use, and gives each run a tab of its own.
-type Adapter struct {
+type Browser struct {
 	options   Options
 	start     place
 	selectors *page.Selectors
@@ -85,8 +85,8 @@ type Adapter struct {
 	finish context.CancelFunc
 	calls  sync.WaitGroup
 
-	connecting chan struct{} // a lock on browser whose wait can be cancelled
-	browser    *chrome.Browser
+	connecting chan struct{} // a lock on chrome whose wait can be cancelled
+	chrome     *chrome.Browser
 
 	mu        sync.Mutex
 	idle      []*tab           // the tabs that no call is using, oldest first
@@ -97,7 +97,7 @@ type Adapter struct {
 
 // New checks the options and reads the selectors file. It starts nothing: the
 // browser starts on first use. The caller must close the adapter.
-func New(options Options) (*Adapter, error) {
+func New(options Options) (*Browser, error) {
 	start, err := parsePlace(cmp.Or(options.URL, "https://chatgpt.com/"))
 	if err != nil {
 		return nil, badOption("the ChatGPT URL "+err.Error(), "give the address of the site, a project or a saved conversation")
@@ -124,15 +124,15 @@ func New(options Options) (*Adapter, error) {
 	options.IdleTimeout = cmp.Or(options.IdleTimeout, 5*time.Minute)
 	options.Settle = cmp.Or(options.Settle, 1200*time.Millisecond)
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
-	a := &Adapter{
+	b := &Browser{
 		options:    options,
 		start:      start,
 		selectors:  selectors,
 		connecting: make(chan struct{}, 1),
 		sites:      map[string]place{},
 	}
-	a.open, a.finish = context.WithCancel(context.Background())
-	return a, nil
+	b.open, b.finish = context.WithCancel(context.Background())
+	return b, nil
 }
 
 func profileDir(given string) (string, error) {
@@ -147,21 +147,21 @@ func profileDir(given string) (string, error) {
 }
 
 // Describe names the adapter "chatgpt".
-func (*Adapter) Describe() controller.AdapterInfo { return controller.AdapterInfo{Name: "chatgpt"} }
+func (*Browser) Describe() controller.AdapterInfo { return controller.AdapterInfo{Name: "chatgpt"} }
 
 // Close ends the calls under way and closes the adapter's tabs. It quits the
 // profile's browser unless another adapter is using it. A visible tab that
 // needs a person stays open, with its browser, for the run to find again.
-func (a *Adapter) Close() error {
-	a.mu.Lock()
-	a.finish()
-	a.mu.Unlock()
-	a.calls.Wait()
+func (b *Browser) Close() error {
+	b.mu.Lock()
+	b.finish()
+	b.mu.Unlock()
+	b.calls.Wait()
 
-	a.connecting <- struct{}{}
-	defer func() { <-a.connecting }()
-	browser, tabs := a.browser, a.idle
-	a.browser, a.idle = nil, nil
+	b.connecting <- struct{}{}
+	defer func() { <-b.connecting }()
+	browser, tabs := b.chrome, b.idle
+	b.chrome, b.idle = nil, nil
 	if browser == nil {
 		return nil
 	}

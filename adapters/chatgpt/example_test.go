@@ -35,7 +35,7 @@ func Example() {
 }
 
 // An error has a stable code, and says what to do.
-func ExampleAdapter_Check() {
+func ExampleBrowser_Check() {
 	browser, err := chatgpt.New(chatgpt.Options{Executable: "no-such-browser"})
 	if err != nil {
 		log.Fatal(err)

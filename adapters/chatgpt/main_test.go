@@ -25,7 +25,7 @@ var shared struct {
 	profile string
 	once    sync.Once
 	site    *chatgpttest.Server // the keeper's own, so that no test finds its tab
-	keeper  *chatgpt.Adapter
+	keeper  *chatgpt.Browser
 	err     error
 }
 
@@ -72,7 +72,7 @@ type rig struct {
 	ctx     context.Context
 	site    *chatgpttest.Server
 	options chatgpt.Options
-	adapter *chatgpt.Adapter
+	adapter *chatgpt.Browser
 	run     string
 	round   int
 	address string
@@ -115,7 +115,7 @@ func (r *rig) reopen() {
 	r.adapter = r.another()
 }
 
-func (r *rig) another() *chatgpt.Adapter {
+func (r *rig) another() *chatgpt.Browser {
 	adapter, err := chatgpt.New(r.options)
 	r.NoErr(err)
 	r.t.Cleanup(func() { r.NoErr(adapter.Close()) })

@@ -98,17 +98,17 @@ func (p place) shownAt(address string) bool {
 }
 
 // placeOf returns where a turn belongs.
-func (a *Adapter) placeOf(turn controller.Turn) (place, error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
+func (b *Browser) placeOf(turn controller.Turn) (place, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	if turn.Address == "" {
-		if last, ok := a.sites[turn.RunID]; ok {
+		if last, ok := b.sites[turn.RunID]; ok {
 			return last.newChat(), nil
 		}
-		if a.startFull {
-			return a.start.newChat(), nil
+		if b.startFull {
+			return b.start.newChat(), nil
 		}
-		return a.start, nil
+		return b.start, nil
 	}
 	p, err := parsePlace(turn.Address)
 	if err == nil && p.conversation() == "" {
@@ -117,19 +117,19 @@ func (a *Adapter) placeOf(turn controller.Turn) (place, error) {
 	if err != nil {
 		return place{}, badOption(fmt.Sprintf("the recorded address %q %v", turn.Address, err), "continue the run in a new conversation")
 	}
-	if a.options.URL != "" {
-		p.url.Scheme, p.url.Host = a.start.url.Scheme, a.start.url.Host
-	} else if _, same := a.start.sameSite(turn.Address); !same || strings.Contains(p.url.Path, "/g/") {
-		a.sites[turn.RunID] = p // A rollover stays on this site, and in this project.
+	if b.options.URL != "" {
+		p.url.Scheme, p.url.Host = b.start.url.Scheme, b.start.url.Host
+	} else if _, same := b.start.sameSite(turn.Address); !same || strings.Contains(p.url.Path, "/g/") {
+		b.sites[turn.RunID] = p // A rollover stays on this site, and in this project.
 	}
 	return p, nil
 }
 
 // noteFull keeps new conversations out of a configured one that is full.
-func (a *Adapter) noteFull(p place) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if id := p.conversation(); id != "" && id == a.start.conversation() {
-		a.startFull = true
+func (b *Browser) noteFull(p place) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if id := p.conversation(); id != "" && id == b.start.conversation() {
+		b.startFull = true
 	}
 }

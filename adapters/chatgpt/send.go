@@ -13,19 +13,19 @@ import (
 
 // Send types the turn's prompt, reads it back, presses Send at most once, and
 // returns the conversation's URL. It sends nothing if the page already holds
-// the turn. In a known conversation it leaves a doubtful send to [Adapter.Await].
-func (a *Adapter) Send(ctx context.Context, turn controller.Turn) (controller.Delivery, error) {
+// the turn. In a known conversation it leaves a doubtful send to [Browser.Await].
+func (b *Browser) Send(ctx context.Context, turn controller.Turn) (controller.Delivery, error) {
 	if turn.ID == "" || !strings.HasPrefix(turn.Prompt, turn.ID) {
 		return controller.Delivery{}, errors.New("chatgpt: a turn's prompt must begin with its id")
 	}
 	// An editor has only one kind of line end.
 	turn.Prompt = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(turn.Prompt)
-	place, err := a.placeOf(turn)
+	place, err := b.placeOf(turn)
 	if err != nil {
 		return controller.Delivery{}, err
 	}
 	s := &sending{visit: visit{place: place, turn: turn}}
-	err = a.visit(ctx, &s.visit, s.send)
+	err = b.visit(ctx, &s.visit, s.send)
 	if err != nil && !s.pressed {
 		return controller.Delivery{Address: turn.Address}, err
 	}
@@ -192,14 +192,14 @@ func (s *sending) bind(ctx context.Context) error {
 }
 
 // pace waits for this send's slot.
-func (a *Adapter) pace(ctx context.Context, site place) error {
-	gap := a.options.Pace
+func (b *Browser) pace(ctx context.Context, site place) error {
+	gap := b.options.Pace
 	if gap == 0 && !site.loopback() {
 		gap = 5 * time.Second
 	}
-	a.mu.Lock()
-	wait := max(time.Until(a.nextSend), 0)
-	a.nextSend = time.Now().Add(wait + max(gap, 0))
-	a.mu.Unlock()
+	b.mu.Lock()
+	wait := max(time.Until(b.nextSend), 0)
+	b.nextSend = time.Now().Add(wait + max(gap, 0))
+	b.mu.Unlock()
 	return page.Sleep(ctx, wait)
 }

@@ -11,9 +11,9 @@ import (
 
 // Ready opens the page where a run would begin, sends nothing, and reports a
 // sign-in wall, a challenge or an unknown layout. The next run gets its tab.
-func (a *Adapter) Ready(ctx context.Context) error {
-	v := &visit{place: a.start}
-	return a.visit(ctx, v, v.ready)
+func (b *Browser) Ready(ctx context.Context) error {
+	v := &visit{place: b.start}
+	return b.visit(ctx, v, v.ready)
 }
 
 func (v *visit) ready(ctx context.Context) error {
@@ -30,9 +30,9 @@ func (v *visit) ready(ctx context.Context) error {
 // Login shows the site in a window, even if the options say headless, and
 // returns once the person is signed in and past any challenge. It touches
 // nothing in the page. Call it before the adapter's other methods.
-func (a *Adapter) Login(ctx context.Context) error {
-	v := &visit{place: a.start, needsWindow: true}
-	err := a.visit(ctx, v, v.login)
+func (b *Browser) Login(ctx context.Context) error {
+	v := &visit{place: b.start, needsWindow: true}
+	err := b.visit(ctx, v, v.login)
 	if errors.Is(err, chrome.ErrLost) {
 		return needsPerson(CodeSignInRequired, "the window was closed before the sign-in was seen", "run `cueline login` again")
 	}
@@ -91,12 +91,12 @@ type Part struct {
 	Matches  int    `json:"matches"`
 }
 
-// Diagnose opens the page as [Adapter.Ready] does, and reports what it finds.
+// Diagnose opens the page as [Browser.Ready] does, and reports what it finds.
 // It returns an error only if there is no page to describe.
-func (a *Adapter) Diagnose(ctx context.Context) (*Diagnosis, error) {
-	v := &visit{place: a.start}
+func (b *Browser) Diagnose(ctx context.Context) (*Diagnosis, error) {
+	v := &visit{place: b.start}
 	var d Diagnosis
-	err := a.visit(ctx, v, func(ctx context.Context) error {
+	err := b.visit(ctx, v, func(ctx context.Context) error {
 		d = Diagnosis{}
 		err := v.ready(ctx)
 		if errors.Is(err, errMoved) || hasCode(err, CodeConversationMissing) {

@@ -21,7 +21,7 @@ var errMoved = errors.New("the page moved")
 // A visit is one call's use of a tab.
 type visit struct {
 	*page.Page
-	adapter *Adapter
+	adapter *Browser
 	options *Options
 	browser *chrome.Browser
 	tab     *tab
@@ -33,20 +33,20 @@ type visit struct {
 
 // visit runs work in the run's tab. If the tab is lost or the page moves, it
 // runs it again, so work must begin by looking at what is already done.
-func (a *Adapter) visit(ctx context.Context, v *visit, work func(context.Context) error) error {
-	a.mu.Lock()
-	if a.open.Err() != nil {
-		a.mu.Unlock()
+func (b *Browser) visit(ctx context.Context, v *visit, work func(context.Context) error) error {
+	b.mu.Lock()
+	if b.open.Err() != nil {
+		b.mu.Unlock()
 		return errClosed
 	}
-	a.calls.Add(1)
-	a.mu.Unlock()
-	defer a.calls.Done()
+	b.calls.Add(1)
+	b.mu.Unlock()
+	defer b.calls.Done()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	defer context.AfterFunc(a.open, func() { cancel(errClosed) })()
+	defer context.AfterFunc(b.open, func() { cancel(errClosed) })()
 
-	v.adapter, v.options = a, &a.options
+	v.adapter, v.options = b, &b.options
 	for reopens := 0; ; reopens++ {
 		began := time.Now()
 		err := v.attempt(ctx, work)
@@ -66,7 +66,7 @@ func (a *Adapter) visit(ctx context.Context, v *visit, work func(context.Context
 		case !lost && !errors.Is(err, errMoved), v.needsWindow:
 			return err
 		case reopens < maxReopens:
-			a.options.Logger.WarnContext(ctx, "opening the page again", "run", v.turn.RunID, "cause", err)
+			b.options.Logger.WarnContext(ctx, "opening the page again", "run", v.turn.RunID, "cause", err)
 		case lost:
 			return unavailable(err.Error())
 		default:
@@ -76,18 +76,18 @@ func (a *Adapter) visit(ctx context.Context, v *visit, work func(context.Context
 }
 
 func (v *visit) attempt(ctx context.Context, work func(context.Context) error) error {
-	a := v.adapter
+	b := v.adapter
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	browser, err := a.connect(ctx, a.config(v.place, a.options.Headless && !v.needsWindow))
+	browser, err := b.connect(ctx, b.config(v.place, b.options.Headless && !v.needsWindow))
 	if err != nil {
 		return err
 	}
-	if v.tab, err = a.take(ctx, browser, v.turn.RunID); err != nil {
+	if v.tab, err = b.take(ctx, browser, v.turn.RunID); err != nil {
 		return err
 	}
-	v.browser, v.Page = browser, page.New(v.tab.Tab, a.selectors, v.turn.ID)
+	v.browser, v.Page = browser, page.New(v.tab.Tab, b.selectors, v.turn.ID)
 	if err = v.checkSelectors(ctx); err == nil {
 		err = work(ctx)
 	}
@@ -96,7 +96,7 @@ func (v *visit) attempt(ctx context.Context, work func(context.Context) error) e
 		return err
 	}
 	if errors.Is(err, controller.ErrConversationFull) {
-		a.noteFull(v.place)
+		b.noteFull(v.place)
 	}
 	v.tab.stale = v.tab.stale || err != nil && ctx.Err() == nil && !errors.Is(err, controller.ErrNotThere)
 	v.tab.needsPerson = false
@@ -104,7 +104,7 @@ func (v *visit) attempt(ctx context.Context, work func(context.Context) error) e
 		_, headless, unknown := browser.Version(ctx)
 		v.tab.needsPerson = unknown == nil && !headless && v.Show(ctx) == nil
 	}
-	a.release(v.tab)
+	b.release(v.tab)
 	return err
 }
 

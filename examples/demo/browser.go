@@ -27,7 +27,7 @@ func openBrowser(ctx context.Context, steps script, chrome, profile string) (_ c
 	return scripted{fake.NewBrowser(slices.Repeat([]fake.Step{reply}, len(steps)+1)...)}, func() {}
 }
 
-func openStandIn(ctx context.Context, steps script, chrome, profile string) (_ *chatgpt.Adapter, closeBoth func(), _ error) {
+func openStandIn(ctx context.Context, steps script, chrome, profile string) (_ *chatgpt.Browser, closeBoth func(), _ error) {
 	site, err := chatgpttest.NewServer(chatgpttest.Options{Respond: func(ctx context.Context, prompts []string) (string, error) {
 		return steps.reply(ctx, prompts[len(prompts)-1])
 	}})
