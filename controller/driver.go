@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/cueline-go/cueline/eventlog"
@@ -249,11 +250,11 @@ func (d *driver) fence() error {
 func (d *driver) idle(ctx context.Context, wake time.Time) error {
 	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
 	grown := make(chan error, 1)
-	go func(runID string, after int64) {
-		grown <- d.Store.Wait(watching, runID, after)
-		close(grown)
-	}(d.run.RunID, d.durable.Sequence)
-	defer func() { stop(); <-grown }()
+	runID, after := d.run.RunID, d.durable.Sequence
+	var watcher sync.WaitGroup
+	watcher.Go(func() { grown <- d.Store.Wait(watching, runID, after) })
+	defer watcher.Wait()
+	defer stop()
 
 	var alarm <-chan time.Time
 	if !wake.IsZero() {

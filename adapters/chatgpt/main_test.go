@@ -177,14 +177,14 @@ func (r *rig) fails(err, kind error, code controller.Code) {
 	wantError(r.t, err, kind, code)
 }
 
-func wantError(t *testing.T, err, kind error, code controller.Code) *controller.Error {
+func wantError(t *testing.T, err, kind error, code controller.Code) controller.Error {
 	t.Helper()
 	coded, ok := errors.AsType[*controller.Error](err)
 	if !ok || coded.Code != code || !errors.Is(err, kind) {
 		t.Fatalf("got %v, want %s (%v)", err, code, kind)
 	}
 	is.New(t).True(coded.Message != "" && coded.Next != "") // an error names its cause and the next step
-	return coded
+	return *coded
 }
 
 func command(turnID string) string {

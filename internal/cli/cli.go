@@ -105,8 +105,8 @@ func unrecognized(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
-	words := append(strings.Fields(cmd.CommandPath())[1:], args...)
-	err := fmt.Errorf("unrecognized command: %s", strings.Join(words, " "))
+	parents := strings.Fields(cmd.CommandPath())[1:]
+	err := fmt.Errorf("unrecognized command: %s", strings.Join(append(parents, args...), " "))
 	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
 		err = fmt.Errorf("%w (did you mean %s?)", err, near[0])
 	}

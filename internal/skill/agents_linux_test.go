@@ -34,7 +34,8 @@ func TestRealAgents(t *testing.T) {
 			t.Setenv(a.homeEnv, agentHome)
 			run := func(argv ...string) {
 				cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
-				cmd.Dir, cmd.Env, cmd.Stdin = t.TempDir(), append(model.Env, a.homeEnv+"="+agentHome), strings.NewReader("Hello.")
+				cmd.Dir, cmd.Stdin = t.TempDir(), strings.NewReader("Hello.")
+				cmd.Env = append(slices.Clone(model.Env), a.homeEnv+"="+agentHome)
 				if out, err := cmd.CombinedOutput(); err != nil {
 					t.Fatalf("%q: %v\n%s", argv, err, out)
 				}
