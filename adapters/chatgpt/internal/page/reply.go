@@ -2,6 +2,7 @@ package page
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -72,11 +73,18 @@ func (r *Reply) agreesWith(markdown string) bool {
 		var agrees bool
 		switch {
 		case part.Clipped:
-			agrees = spells(markdown, part.Text) && len(unspaced) > len(withoutSpace(r.drawn()))+len("``````")
+			agrees = slices.ContainsFunc(betweenFences(markdown), func(block string) bool {
+				return spells(block, part.Text) && len(withoutSpace(block)) > len(withoutSpace(part.Text))
+			})
 		case part.Code:
 			agrees = strings.Contains(markdown, part.Text)
+		case part.Formatted:
+			// The marks that drawing took out must be back, inside the text or around it.
+			before, _, asDrawn := strings.Cut(unspaced, withoutSpace(part.Text))
+			marked := strings.TrimRight(before, "*_#") != before && unspaced != withoutSpace(r.drawn())
+			agrees = !asDrawn || marked
 		default:
-			agrees = !part.Formatted || !strings.Contains(unspaced, withoutSpace(part.Text))
+			agrees = true
 		}
 		if !agrees {
 			return false
@@ -117,6 +125,20 @@ func spells(source, drawn string) bool {
 		}
 	}
 	return true
+}
+
+// betweenFences cuts markdown at every line that opens or closes a code block.
+func betweenFences(markdown string) (blocks []string) {
+	var block strings.Builder
+	for line := range strings.Lines(markdown) {
+		if start := strings.TrimSpace(line); strings.HasPrefix(start, "```") || strings.HasPrefix(start, "~~~") {
+			blocks = append(blocks, block.String())
+			block.Reset()
+		} else {
+			block.WriteString(line)
+		}
+	}
+	return append(blocks, block.String())
 }
 
 func withoutSpace(text string) string { return strings.Join(strings.Fields(text), "") }

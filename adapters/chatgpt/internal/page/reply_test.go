@@ -31,6 +31,12 @@ func TestMarkdown(t *testing.T) {
 		"clipped code copied as drawn": {Reply{[]Part{clipped}, "```json\n" + clipped.Text + "\n```"}, ""},
 		"a viewer without its tail":    {Reply{[]Part{{Text: "<CueLineControl>\n{\n\"a\": 1,", Code: true, Windowed: true}}, ""}, ""},
 		"a citation":                   {Reply{[]Part{{Text: "Yes."}}, `Yes.:chatgpt-content-reference{index="12"}`}, "Yes."},
+		"prose that is all bold":       {Reply{[]Part{{Text: "Yes.", Formatted: true}}, "**Yes.**"}, "**Yes.**"},
+		"a heading":                    {Reply{[]Part{{Text: "Yes", Formatted: true}}, "# Yes"}, "# Yes"},
+		"as drawn, after a star":       {Reply{[]Part{{Text: "See *"}, prose}, "See *\n" + drawn}, ""},
+		"clipped code copied as drawn, beside bold prose": {
+			Reply{[]Part{{Text: "Do it now.", Formatted: true}, clipped}, "**Do** **it** **now**.\n```\n" + clipped.Text + "\n```"}, "",
+		},
 		"a citation's mark in code": {
 			Reply{[]Part{{Text: `:chatgpt-content-reference{index="0"}`, Code: true}}, "```\n:chatgpt-content-reference{index=\"0\"}\n```"},
 			"```\n:chatgpt-content-reference{index=\"0\"}\n```",
