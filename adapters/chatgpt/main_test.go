@@ -213,6 +213,9 @@ func thinker() (respond chatgpttest.Responder, proceed func()) {
 }
 
 func eachLayout(t *testing.T, layouts string, test func(*testing.T, chatgpttest.Layout)) {
+	if testing.Short() {
+		layouts = layouts[len(layouts)-1:]
+	}
 	for _, layout := range strings.Split(layouts, "") {
 		t.Run(layout, func(t *testing.T) {
 			t.Parallel()
