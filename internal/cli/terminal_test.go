@@ -16,6 +16,7 @@ import (
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/internal/testenv"
 )
 
 const ctrlC = "\x03"
@@ -118,6 +119,7 @@ func TestNoColorKeepsTheBoard(t *testing.T) {
 }
 
 func TestApprovalAtTheTerminal(t *testing.T) {
+	testenv.Program(t, "git")
 	term := runOnTerminal(t, asks, nil, "--work", "ask")
 	term.expect("touch wrong")
 	term.expect("and a reason: ")
@@ -138,6 +140,7 @@ func TestApprovalAtTheTerminal(t *testing.T) {
 }
 
 func TestAnswerFromElsewhereWithdrawsTheQuestion(t *testing.T) {
+	testenv.Program(t, "git")
 	term := runOnTerminal(t, asks, nil, "--work", "ask")
 	for range 2 {
 		term.expect("and a reason: ")

@@ -15,6 +15,7 @@ import (
 
 	"github.com/cueline-go/cueline/adapters/fake"
 	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/internal/testenv"
 	"github.com/cueline-go/cueline/internal/testenv/pgtest"
 	"github.com/cueline-go/cueline/runner"
 )
@@ -35,7 +36,8 @@ func counted(key string, mode envelope.Mode) envelope.JobSpec {
 
 func TestKillAtRandomMoments(t *testing.T) {
 	t.Parallel()
-	const progressLines = 28 // a whole run prints a few more
+	testenv.Program(t, "git") // or the loop below would skip for ever
+	const progressLines = 28  // a whole run prints a few more
 	run := append(script{
 		fake.Dispatch(counted("a", envelope.Advise), counted("b", envelope.Advise), counted("c", envelope.Work)),
 		fake.Dispatch(background(counted("d", envelope.Advise)), counted("e", envelope.Work)),
