@@ -56,7 +56,7 @@ type (
 
 // What a signal can say.
 type (
-	// A Message is one of the four below.
+	// A Message is a [Cancel], a [Note], a [Decision] or an [Answer].
 	Message = controller.Message
 	// Cancel ends a run for good, or one job of it.
 	Cancel = controller.Cancel
