@@ -31,6 +31,7 @@ type Browser struct {
 	socket  *websocket.Conn
 	client  *cdp.Client
 	alive   context.Context
+	routing sync.WaitGroup
 	profile *profile // nil for a browser that is not ours to quit
 
 	mu   sync.Mutex
@@ -56,16 +57,15 @@ func Attach(ctx context.Context, address string) (*Browser, error) {
 	alive, died := context.WithCancel(context.Background())
 	b := &Browser{
 		socket: conn,
-		client: cdp.New().Start(transport{conn}),
+		client: cdp.New().Start(transport{conn, died}),
 		alive:  alive,
 		tabs:   map[proto.TargetSessionID]*Tab{},
 	}
-	go func() {
-		defer died()
+	b.routing.Go(func() {
 		for event := range b.client.Event() {
 			b.route(event)
 		}
-	}()
+	})
 	return b, nil
 }
 
@@ -137,7 +137,7 @@ func (b *Browser) Close() error {
 // Detach disconnects and leaves the browser running.
 func (b *Browser) Detach() {
 	_ = b.socket.CloseNow()
-	<-b.alive.Done()
+	b.routing.Wait()
 	if b.profile != nil {
 		_ = b.profile.users.Unlock()
 	}
@@ -172,12 +172,25 @@ func (s session) Call(_ context.Context, _, method string, params any) ([]byte, 
 	return nil, fmt.Errorf("%w during %s", ErrLost, method)
 }
 
-type transport struct{ conn *websocket.Conn }
+type transport struct {
+	conn *websocket.Conn
+	died context.CancelFunc
+}
+
+// check ends the connection on an error. It is dead before a call hears of
+// that, or the caller would try again on it.
+func (t transport) check(err error) error {
+	if err != nil {
+		t.died()
+		_ = t.conn.CloseNow()
+	}
+	return err
+}
 
 func (t transport) Send(data []byte) error {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	return t.conn.Write(ctx, websocket.MessageText, data)
+	return t.check(t.conn.Write(ctx, websocket.MessageText, data))
 }
 
 func (t transport) Read() ([]byte, error) {
@@ -189,8 +202,5 @@ func (t transport) Read() ([]byte, error) {
 			cdp.Event
 		}{})
 	}
-	if err != nil {
-		_ = t.conn.CloseNow()
-	}
-	return data, err
+	return data, t.check(err)
 }
