@@ -68,23 +68,21 @@ func (p Part) exact() bool {
 // agreesWith reports whether markdown can be the source of all that is drawn.
 // Copy may give only one message of several, or the drawn text itself.
 func (r *Reply) agreesWith(markdown string) bool {
-	unspaced := withoutSpace(markdown)
+	drawn, unspaced, blocks := r.drawn(), withoutSpace(markdown), betweenFences(markdown)
+	differs := unspaced != withoutSpace(drawn)
 	for _, part := range r.Parts {
-		var agrees bool
+		text, agrees := withoutSpace(part.Text), true
 		switch {
 		case part.Clipped:
-			agrees = slices.ContainsFunc(betweenFences(markdown), func(block string) bool {
-				return spells(block, part.Text) && len(withoutSpace(block)) > len(withoutSpace(part.Text))
+			agrees = slices.ContainsFunc(blocks, func(block string) bool {
+				return spells(block, part.Text) && len(withoutSpace(block)) > len(text)
 			})
 		case part.Code:
 			agrees = strings.Contains(markdown, part.Text)
 		case part.Formatted:
 			// The marks that drawing took out must be back, inside the text or around it.
-			before, _, asDrawn := strings.Cut(unspaced, withoutSpace(part.Text))
-			marked := strings.TrimRight(before, "*_#") != before && unspaced != withoutSpace(r.drawn())
-			agrees = !asDrawn || marked
-		default:
-			agrees = true
+			before, _, asDrawn := strings.Cut(unspaced, text)
+			agrees = !asDrawn || differs && strings.TrimRight(before, "*_#") != before
 		}
 		if !agrees {
 			return false
@@ -94,7 +92,7 @@ func (r *Reply) agreesWith(markdown string) bool {
 	if r.hasCode() && !strings.Contains(markdown, "```") && !strings.Contains(markdown, "~~~") {
 		return false
 	}
-	return markdown != "" && spells(markdown, r.drawn())
+	return markdown != "" && spells(markdown, drawn)
 }
 
 func (r *Reply) hasCode() bool {
