@@ -30,7 +30,6 @@ var (
 // A scrubber takes out of a text what a receipt must not show.
 type scrubber struct {
 	private bool
-	secrets *secret.Masker
 	mask    func(string) string
 	// conversation holds the address and, if that ends in one, its id.
 	conversation []string
@@ -41,7 +40,7 @@ type scrubber struct {
 type folder struct{ path, shownAs string }
 
 func newScrubber(state *cueline.State, opts Options) *scrubber {
-	s := &scrubber{private: opts.Private, secrets: secret.NewMasker(os.Environ(), state.Routing.PassedEnv()), mask: opts.Mask}
+	s := &scrubber{private: opts.Private, mask: secret.NewMasker(os.Environ(), state.Routing.PassedEnv()).Then(opts.Mask)}
 	// An address such as "relay" is an ordinary word.
 	if strings.Contains(state.Address, "://") {
 		s.conversation = []string{state.Address}
@@ -80,10 +79,7 @@ func (s *scrubber) hide(dir, shownAs string) {
 // scrub must see a text whole: a cut could leave half a secret unrecognised.
 func (s *scrubber) scrub(text string) string {
 	text = strings.ReplaceAll(colour.ReplaceAllString(text, ""), "\r\n", "\n")
-	if text = s.secrets.Mask(text); s.mask != nil && text != "" {
-		text = s.mask(text)
-	}
-	text = strings.TrimSpace(strings.Map(visible, text))
+	text = strings.TrimSpace(strings.Map(visible, s.mask(text)))
 	if s.private {
 		return text
 	}

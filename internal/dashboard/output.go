@@ -46,11 +46,7 @@ func spoolOf(opts cueline.Options) (spool, error) {
 
 // masker hides what the log would hide, as far as this process knows it.
 func (s *Server) masker(state *cueline.State) func(string) string {
-	builtin := secret.NewMasker(os.Environ(), state.Routing.PassedEnv())
-	if own := s.config.Options.Mask; own != nil {
-		return func(text string) string { return own(builtin.Mask(text)) }
-	}
-	return builtin.Mask
+	return secret.NewMasker(os.Environ(), state.Routing.PassedEnv()).Then(s.config.Options.Mask)
 }
 
 // A tail is the end of a running job's output, fit to show.

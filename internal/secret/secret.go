@@ -58,6 +58,17 @@ func (m *Masker) Mask(text string) string {
 	return text
 }
 
+// Then returns a function that masks as m does, and gives any text that is left
+// to own, a program's own rule. own may be nil.
+func (m *Masker) Then(own func(string) string) func(string) string {
+	return func(text string) string {
+		if text = m.Mask(text); own != nil && text != "" {
+			return own(text)
+		}
+		return text
+	}
+}
+
 // A span is the range of bytes that a secret takes up.
 type span struct{ start, end int }
 
