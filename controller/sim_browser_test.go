@@ -107,15 +107,27 @@ func (b simBrowser) answer(ctx context.Context, turn controller.Turn) (reply con
 	}
 	o, err := envelope.ReadObservation(sent.prompt)
 	command := b.decide(o, sent.prompt)
+	if b.followsUnknownJob(command.Jobs) {
+		b.badReplies[turn.ID] = true
+	}
 	switch command.Identity = o.Identity; sent.mishap {
 	case "garbled":
-		b.badReplies++
+		b.badReplies[turn.ID] = true
 		return controller.Reply{Text: "Let me think."}, err
 	case "stale":
-		b.badReplies++
+		b.badReplies[turn.ID] = true
 		command.RequestID = "msg_old"
 	}
 	return controller.Reply{Text: command.Envelope()}, err
+}
+
+// followsUnknownJob says whether a job comes after one whose dispatch was denied or rejected.
+func (w *world) followsUnknownJob(jobs []envelope.JobSpec) bool {
+	unknown := func(key string) bool {
+		return !slices.ContainsFunc(jobs, func(j envelope.JobSpec) bool { return j.Key == key }) &&
+			!w.isDurable([]string{controller.EventJobRegistered}, fmt.Sprintf(`"job_key":%q`, key))
+	}
+	return slices.ContainsFunc(jobs, func(j envelope.JobSpec) bool { return slices.ContainsFunc(j.After, unknown) })
 }
 
 // decide follows the script, and then waits, mends and completes.
@@ -132,7 +144,6 @@ func (w *world) decide(o envelope.Observation, prompt string) envelope.Command {
 	}
 	switch {
 	case strings.Contains(prompt, "JOB_AFTER_INVALID"): // its predecessor was denied
-		w.badReplies++
 		return envelope.Command{Action: envelope.Wait}
 	case o.Round <= len(w.Rounds):
 		return w.Rounds[o.Round-1]

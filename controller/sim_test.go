@@ -189,9 +189,7 @@ func (w *world) live() {
 			return
 		}
 	case stopped.Code == controller.CodeMaxRounds && state.Round >= w.Policy.MaxRounds:
-	case stopped.Code == "MISHAP", stopped.Code == controller.CodeRepairExhausted && w.badReplies > 2:
-	case stopped.Code == controller.CodeRepairExhausted && w.badReplies == 2 && strings.Contains(stopped.Message, "no such job"):
-		// The third named a denied job, which is counted only at the next prompt.
+	case stopped.Code == "MISHAP", stopped.Code == controller.CodeRepairExhausted && len(w.badReplies) > 2:
 	default:
 		w.violate("the run stopped for no reason of the scenario's: %v", err)
 		w.final = state

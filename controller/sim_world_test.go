@@ -29,7 +29,7 @@ type world struct {
 	adapter          string
 	conversations    map[string]map[string]*simTurn
 	calls            int
-	badReplies       int
+	badReplies       map[string]bool // by turn
 	processes        map[string]*process
 	files            map[string]string
 	journal          map[string]bool
@@ -43,7 +43,7 @@ type world struct {
 func newWorld(dir string, s scenario, crashAt int, lazyStore bool) *world {
 	return &world{
 		scenario: s, dir: dir, crashAt: crashAt, lazyStore: lazyStore, adapter: "first",
-		conversations: map[string]map[string]*simTurn{}, processes: map[string]*process{},
+		conversations: map[string]map[string]*simTurn{}, badReplies: map[string]bool{}, processes: map[string]*process{},
 		files: map[string]string{}, journal: map[string]bool{}, shown: map[string]bool{}, notesSeen: map[string]bool{},
 	}
 }
