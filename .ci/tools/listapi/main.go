@@ -1,9 +1,14 @@
 // Listapi prints the exported API of the module in the current folder, a promise
 // a line. A compatible change only adds lines, so one line names all the methods
 // of an interface, and a parameter's name is on none.
+//
+// A type may move to another package if an alias stays behind. So the lines of a
+// type in a package that [movedFrom] lists are printed under the alias, and any
+// other line spells the type by the name that it was released under.
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"go/types"
 	"log"
@@ -12,6 +17,9 @@ import (
 	"golang.org/x/tools/go/packages"
 	"golang.org/x/tools/go/types/typeutil"
 )
+
+// movedFrom maps a package to the one that released its types, and aliases them.
+var movedFrom = map[string]string{"runstate": "controller"}
 
 func main() {
 	all, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedTypes}, "./...")
@@ -38,8 +46,9 @@ func promises(object types.Object) []string {
 	case *types.Const:
 		return []string{fmt.Sprintf("const %s %s = %s", name, spell(t), object.Val().ExactString())}
 	case *types.TypeName:
-		if object.IsAlias() {
-			return []string{fmt.Sprintf("type %s = %s", name, spell(types.Unalias(t)))}
+		t = types.Unalias(t)
+		if object.IsAlias() && spell(t) != object.Pkg().Name()+"."+name || movedFrom[object.Pkg().Name()] != "" {
+			return []string{fmt.Sprintf("type %s = %s", name, spell(t))}
 		}
 		return append(shape(name, t), methods(name, t)...)
 	case *types.Func:
@@ -93,7 +102,7 @@ func spell(t types.Type) string {
 	if f, ok := t.(*types.Signature); ok {
 		t = types.NewSignatureType(nil, nil, nil, unnamed(f.Params()), unnamed(f.Results()), f.Variadic())
 	}
-	return types.TypeString(t, (*types.Package).Name)
+	return types.TypeString(t, func(pkg *types.Package) string { return cmp.Or(movedFrom[pkg.Name()], pkg.Name()) })
 }
 
 func unnamed(tuple *types.Tuple) *types.Tuple {
