@@ -14,21 +14,24 @@ const module = "github.com/cueline-go/cueline"
 // layers orders the packages from the bottom up, by their paths in the module.
 // A package may import its own layer and those below.
 var layers = [][]string{
-	{"/envelope", "/eventlog", "/runner", "/internal/display", "/internal/home", "/internal/mockmodel", "/internal/secret", "/internal/testenv", "/internal/wakeup"},
-	{"/routing", "/internal/workspace"},
+	{"/internal"},
+	{"/envelope", "/eventlog", "/runner"},
+	{"/routing"},
 	{"/controller"},
 	{""},
 	{"/adapters", "/receipt"},
-	{"/internal/dashboard", "/internal/mcpserver", "/internal/skill"},
 	{"/internal/cli"},
-	{"/cmd", "/examples", "/internal/bench", "/internal/e2e"},
+	{"/cmd", "/examples", "/internal/testing/bench", "/internal/testing/e2e"},
 }
 
 func layerOf(t *testing.T, pkg string) int {
 	path := strings.TrimPrefix(pkg, module)
-	layer := slices.IndexFunc(layers, func(roots []string) bool {
-		return slices.ContainsFunc(roots, func(root string) bool { return path == root || root != "" && strings.HasPrefix(path, root+"/") })
-	})
+	layer := -1 // the last match, so that /internal/cli is not /internal
+	for i, roots := range layers {
+		if slices.ContainsFunc(roots, func(root string) bool { return path == root || root != "" && strings.HasPrefix(path, root+"/") }) {
+			layer = i
+		}
+	}
 	if layer < 0 {
 		t.Fatalf("%s has no layer; give it one", pkg)
 	}

@@ -49,7 +49,7 @@ type tree interface {
 	Lock(ctx context.Context) (*workspace.Lease, error)
 	Checkpoint(ctx context.Context, leftovers workspace.Span) (workspace.Checkpoint, error)
 	Changes(ctx context.Context, span workspace.Span) ([]workspace.Change, error)
-	Patch(ctx context.Context, out io.Writer, span, leftovers workspace.Span) error
+	Patch(ctx context.Context, out io.Writer, span workspace.Span) error
 	Undo(ctx context.Context, spans []workspace.Span) ([]workspace.Change, error)
 	Exists(path string) bool
 	Contains(path, text string) (bool, error)

@@ -22,7 +22,7 @@ func (c Config) Diff(ctx context.Context, out io.Writer, runID, job string) erro
 	if job != "" {
 		span = jobs[0].span()
 	}
-	if err := c.workspaceOf(r).Patch(ctx, out, span, workspace.Span{}); err != nil {
+	if err := c.workspaceOf(r).Patch(ctx, out, span); err != nil {
 		return failure(CodeCheckpointFailed, "try on the machine that ran the jobs", "%w", err)
 	}
 	return nil

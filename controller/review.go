@@ -43,7 +43,7 @@ func (d *driver) reviewBrief() reviewBrief {
 
 func (b reviewBrief) write(ctx context.Context) landing {
 	patch := clipper{limit: b.limit}
-	if err := b.files.Patch(ctx, &patch, b.span, workspace.Span{}); err != nil {
+	if err := b.files.Patch(ctx, &patch, b.span); err != nil {
 		return landing{halt: checkpointFailure(err)}
 	}
 	// The job's id rests on the run's nonce, so the diff cannot close its section.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/internal/realpath"
 	"github.com/cueline-go/cueline/routing"
 	"github.com/cueline-go/cueline/runner"
 )
@@ -106,7 +107,7 @@ func (c Config) checksCanRun(ctx context.Context, s *setup) *Error {
 		if len(check.Argv) == 0 {
 			continue
 		}
-		if job := s.checkJob(check); !holds(s.Workdir, job.Argv[0]) {
+		if job := s.checkJob(check); !realpath.Contains(s.Workdir, job.Argv[0]) {
 			if err := c.Runner.Available(ctx, job); err != nil {
 				return failure(CodePolicyInvalid, "install the program, or mend the check", "the check %q cannot run: %w", check.Name, err)
 			}

@@ -6,13 +6,11 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
-	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 
+	"github.com/cueline-go/cueline/internal/realpath"
 	"github.com/cueline-go/cueline/internal/workspace"
 	"github.com/cueline-go/cueline/routing"
 )
@@ -29,7 +27,7 @@ func (c Config) setUp(ctx context.Context) (_ *setup, refused *Error) {
 	if s.Policy, refused = c.Policy.settled(c.open(s.Workdir, s.ground, Policy{})); refused != nil {
 		return nil, refused
 	}
-	if cache, err := os.UserCacheDir(); err == nil && len(s.Policy.Checks) > 0 && !holds(resolved(cache), resolved(c.Home)) {
+	if cache, err := os.UserCacheDir(); err == nil && len(s.Policy.Checks) > 0 && !realpath.Contains(realpath.Of(cache), realpath.Of(c.Home)) {
 		s.Cache = cache
 	}
 	if refused = cmp.Or(c.checksCanRun(ctx, s), c.chooseReviewer(ctx, s)); refused != nil {
@@ -65,36 +63,19 @@ func (c Config) setUp(ctx context.Context) (_ *setup, refused *Error) {
 
 func (c Config) workdir() (string, *Error) {
 	const next = "choose a project's own folder as the workdir"
-	dir := resolved(c.Workdir)
+	dir := realpath.Of(c.Workdir)
 	if info, err := os.Stat(dir); err != nil {
 		return "", failure(CodeWorkdirInvalid, next, "%w", err)
 	} else if !info.IsDir() || dir != validText(dir) {
 		return "", failure(CodeWorkdirInvalid, next, "%q is not a folder with a name in UTF-8", dir)
 	}
-	if user, err := os.UserHomeDir(); err == nil && holds(dir, resolved(user)) {
+	if user, err := os.UserHomeDir(); err == nil && realpath.Contains(dir, realpath.Of(user)) {
 		return "", failure(CodeWorkdirInvalid, next, "%s contains your home folder, which jobs could then change", dir)
 	}
-	if holds(dir, resolved(c.Home)) {
+	if realpath.Contains(dir, realpath.Of(c.Home)) {
 		return "", failure(CodeWorkdirInvalid, "move CUELINE_HOME out of the workdir", "%s contains cueline's home, whose records jobs could then change", dir)
 	}
 	return dir, nil
-}
-
-// resolved makes a path absolute, with the links resolved in what exists of it.
-func resolved(path string) string {
-	if abs, err := filepath.Abs(path); err == nil {
-		path = abs
-	}
-	actual, err := filepath.EvalSymlinks(path)
-	if parent := filepath.Dir(path); errors.Is(err, fs.ErrNotExist) && parent != path {
-		return filepath.Join(resolved(parent), filepath.Base(path))
-	}
-	return cmp.Or(actual, path)
-}
-
-func holds(dir, path string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
 }
 
 func (c Config) anchoredRouting() (*routing.Config, *Error) {
@@ -104,7 +85,7 @@ func (c Config) anchoredRouting() (*routing.Config, *Error) {
 	if err := c.Routing.Validate(); err != nil {
 		return nil, routingFailure(err)
 	}
-	return c.Routing.Anchored(resolved(".")), nil
+	return c.Routing.Anchored(realpath.Of(".")), nil
 }
 
 // newRouting returns the routing that this Continue was handed, if it differs.
@@ -127,7 +108,7 @@ func (c Config) newRouting(r *run) (*routing.Config, *Error) {
 // ignore it. The options of the Start always pass.
 func (c Config) checkUnchanged(r *run) *Error {
 	const next = "leave it out, or start a new run"
-	if c.Workdir != "" && resolved(c.Workdir) != r.Workdir {
+	if c.Workdir != "" && realpath.Of(c.Workdir) != r.Workdir {
 		return failure(CodePolicyFixed, next, "the run's workdir is fixed as %s", r.Workdir)
 	}
 	asked, refused := c.Policy.settled(c.workspaceOf(r))

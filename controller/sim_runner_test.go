@@ -151,7 +151,7 @@ func (simTree) Changes(_ context.Context, span workspace.Span) (changes []worksp
 	return changes, nil
 }
 
-func (simTree) Patch(_ context.Context, out io.Writer, span, _ workspace.Span) error {
+func (simTree) Patch(_ context.Context, out io.Writer, span workspace.Span) error {
 	_, err := fmt.Fprintln(out, span)
 	return err
 }

@@ -101,7 +101,7 @@ func (a *assignment) account(ctx context.Context, e *jobStatus) {
 	}
 	if e.Status == runner.Ambiguous && len(changes) > 0 {
 		patch := clipper{limit: maxEvidence / 2}
-		if a.files.Patch(ctx, &patch, workspace.Span{From: e.TreeBefore, To: e.TreeAfter}, workspace.Span{}) == nil {
+		if a.files.Patch(ctx, &patch, workspace.Span{From: e.TreeBefore, To: e.TreeAfter}) == nil {
 			e.Output = a.mask(patch.String())
 		}
 	}

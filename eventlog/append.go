@@ -8,6 +8,9 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+
+	"github.com/cueline-go/cueline/internal/disk"
+	"github.com/cueline-go/cueline/internal/filelock"
 )
 
 // Append implements [Store], with one write and one sync. If either fails it
@@ -21,7 +24,7 @@ func (d *Dir) Append(ctx context.Context, runID string, events []Event) error {
 	if events[0].Sequence == 1 {
 		flag |= os.O_CREATE
 	}
-	f, err := openLocked(ctx, filepath.Join(folder, logFile), flag, exclusive)
+	f, err := openLocked(ctx, filepath.Join(folder, logFile), flag, filelock.Exclusive)
 	if errors.Is(err, fs.ErrNotExist) && events[0].Sequence != 1 {
 		return CheckAppend(Head{}, events)
 	}
@@ -29,7 +32,7 @@ func (d *Dir) Append(ctx context.Context, runID string, events []Event) error {
 		return err
 	}
 	defer d.appended.Wake(runID)
-	defer release(f)
+	defer filelock.Release(f)
 
 	v, err := readLog(f, d.recall(runID), math.MaxInt64)
 	d.remember(runID, v.mark)
@@ -92,13 +95,13 @@ func setAside(folder string, torn []byte) error {
 		return err
 	}
 	_, err = fmt.Fprintf(f, "%s\n", torn)
-	return errors.Join(err, f.Sync(), f.Close(), syncFolder(folder))
+	return errors.Join(err, f.Sync(), f.Close(), disk.SyncDir(os.OpenFile, folder))
 }
 
 // syncFolders makes the path to a new log durable, whoever created its folders.
 func (d *Dir) syncFolders(folder string) error {
 	// The folder above the home is not ours, and need not be readable.
-	_ = syncFolder(filepath.Join(d.home, ".."))
+	_ = disk.SyncDir(os.OpenFile, filepath.Join(d.home, ".."))
 	runs := filepath.Dir(folder)
-	return errors.Join(syncFolder(filepath.Dir(runs)), syncFolder(runs), syncFolder(folder))
+	return errors.Join(disk.SyncDir(os.OpenFile, filepath.Dir(runs)), disk.SyncDir(os.OpenFile, runs), disk.SyncDir(os.OpenFile, folder))
 }

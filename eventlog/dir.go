@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cueline-go/cueline/internal/filelock"
 	"github.com/cueline-go/cueline/internal/wakeup"
 )
 
@@ -118,14 +119,14 @@ func (d *Dir) view(ctx context.Context, runID string, after int64) (view, error)
 		return view{}, err
 	}
 	// The shared lock keeps a batch from view until it is durable.
-	f, err := openLocked(ctx, filepath.Join(folder, logFile), os.O_RDONLY, shared)
+	f, err := openLocked(ctx, filepath.Join(folder, logFile), os.O_RDONLY, filelock.Shared)
 	if errors.Is(err, fs.ErrNotExist) {
 		return view{}, notFound(runID)
 	}
 	if err != nil {
 		return view{}, err
 	}
-	defer release(f)
+	defer filelock.Release(f)
 	v, err := readLog(f, d.recall(runID), after)
 	d.remember(runID, v.mark)
 	if err == nil && v.head.Sequence == 0 {

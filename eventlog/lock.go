@@ -9,13 +9,8 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
-)
 
-type lockMode bool
-
-const (
-	shared    lockMode = false
-	exclusive lockMode = true
+	"github.com/cueline-go/cueline/internal/filelock"
 )
 
 // Lock implements [Store], with the system's lock on a file beside the log.
@@ -26,7 +21,7 @@ func (d *Dir) Lock(ctx context.Context, runID string) (unlock func(), err error)
 	}
 	path := filepath.Join(folder, lockFile)
 	f, err := openWhen(ctx, path, os.O_RDWR|os.O_CREATE, func(f *os.File) (bool, error) {
-		if ok, err := tryLock(f, exclusive); ok || err != nil {
+		if ok, err := filelock.Try(f, filelock.Exclusive); ok || err != nil {
 			return ok, err
 		}
 		// What is in the way may be only a call of Locked, which is soon gone.
@@ -45,7 +40,7 @@ func (d *Dir) Lock(ctx context.Context, runID string) (unlock func(), err error)
 			_ = os.Remove(path)
 			_ = os.Remove(folder)
 		}
-		release(f)
+		filelock.Release(f)
 	}), nil
 }
 
@@ -68,16 +63,16 @@ func (d *Dir) Locked(ctx context.Context, runID string) (bool, error) {
 
 // heldByDriver probes with a shared lock, which only a driver's lock excludes.
 func heldByDriver(f *os.File) (bool, error) {
-	free, err := tryLock(f, shared)
+	free, err := filelock.Try(f, filelock.Shared)
 	if free {
-		unlockFile(f)
+		filelock.Unlock(f)
 	}
 	return !free && err == nil, err
 }
 
 // openLocked opens a file and waits for its lock. The caller releases it.
-func openLocked(ctx context.Context, path string, flag int, mode lockMode) (*os.File, error) {
-	return openWhen(ctx, path, flag, func(f *os.File) (bool, error) { return tryLock(f, mode) })
+func openLocked(ctx context.Context, path string, flag int, mode filelock.Mode) (*os.File, error) {
+	return openWhen(ctx, path, flag, func(f *os.File) (bool, error) { return filelock.Try(f, mode) })
 }
 
 // openWhen opens a file again and again until take locks it or fails. It polls
@@ -93,7 +88,7 @@ func openWhen(ctx context.Context, path string, flag int, take func(*os.File) (b
 		if taken && stillAt(path, f) {
 			return f, nil
 		}
-		release(f)
+		filelock.Release(f)
 		if err != nil {
 			return nil, err
 		}
@@ -121,11 +116,4 @@ func stillAt(path string, f *os.File) bool {
 	opened, openedErr := f.Stat()
 	named, namedErr := os.Stat(path)
 	return openedErr == nil && namedErr == nil && os.SameFile(opened, named)
-}
-
-// release unlocks before it closes: a child process that is being started shares
-// the descriptor for a moment, and would keep the lock alive.
-func release(f *os.File) {
-	unlockFile(f)
-	f.Close()
 }

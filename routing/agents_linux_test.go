@@ -10,8 +10,8 @@ import (
 	"github.com/matryer/is"
 
 	"github.com/cueline-go/cueline/envelope"
-	"github.com/cueline-go/cueline/internal/mockmodel"
-	"github.com/cueline-go/cueline/internal/testenv"
+	"github.com/cueline-go/cueline/internal/testing/mockmodel"
+	"github.com/cueline-go/cueline/internal/testing/testenv"
 	"github.com/cueline-go/cueline/routing"
 	"github.com/cueline-go/cueline/runner"
 )

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/cueline-go/cueline/internal/realpath"
 )
 
 // CanConfine returns nil if [Process] can enforce [WriteRules] on this
@@ -35,17 +37,17 @@ func writablePaths(job Job, home, tempDir string) ([]string, error) {
 		declared[i] = filepath.Clean(path)
 	}
 
-	home = realPath(home)
-	if contains(home, realPath(tempDir)) {
+	home = realpath.Of(home)
+	if realpath.Contains(home, realpath.Of(tempDir)) {
 		return nil, fmt.Errorf("the temporary folder %s is in cueline's home, which a confined job may not write to; set TMPDIR to another", tempDir)
 	}
 	var paths []string
 	for _, path := range declared {
-		resolved := realPath(path)
+		resolved := realpath.Of(path)
 		if overlap(resolved, home) {
 			return nil, fmt.Errorf("writable path %s overlaps cueline's home %s, which a confined job may not write to; name a narrower path or move the home", path, home)
 		}
-		if !job.Writes && job.Workspace != "" && overlap(resolved, realPath(job.Workspace)) {
+		if !job.Writes && job.Workspace != "" && overlap(resolved, realpath.Of(job.Workspace)) {
 			return nil, fmt.Errorf("writable path %s overlaps the workspace %s, which this job may only read; name a path outside it", path, job.Workspace)
 		}
 		// A path inside another needs no rule, and must not get one: an earlier
@@ -59,30 +61,13 @@ func writablePaths(job Job, home, tempDir string) ([]string, error) {
 
 // leadsThrough says whether any folder on the way to path is really in dir.
 func leadsThrough(path, dir string) bool {
-	dir = realPath(dir)
+	dir = realpath.Of(dir)
 	for parent := filepath.Dir(path); parent != path; path, parent = parent, filepath.Dir(parent) {
-		if contains(dir, realPath(parent)) {
+		if realpath.Contains(dir, realpath.Of(parent)) {
 			return true
 		}
 	}
 	return false
 }
 
-// realPath resolves the links in as much of an absolute path as exists.
-func realPath(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	parent := filepath.Dir(path)
-	if parent == path {
-		return path
-	}
-	return filepath.Join(realPath(parent), filepath.Base(path))
-}
-
-func contains(dir, path string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
-}
-
-func overlap(a, b string) bool { return contains(a, b) || contains(b, a) }
+func overlap(a, b string) bool { return realpath.Contains(a, b) || realpath.Contains(b, a) }

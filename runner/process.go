@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"github.com/cueline-go/cueline/internal/filelock"
 )
 
 // DepthEnv names the environment variable that every worker gets, so that a
@@ -121,9 +123,9 @@ func (p *Process) Reattach(ctx context.Context, job Job) (Outcome, error) {
 func (p *Process) await(ctx context.Context, job Job, c *claim) (Outcome, error) {
 	done := ctx.Done()
 	for pause := time.Millisecond; ; pause = min(2*pause, pollInterval) {
-		held, err := tryLock(c.File)
+		held, err := filelock.Try(c.File, filelock.Exclusive)
 		if err != nil {
-			return Outcome{}, fmt.Errorf("lock %s: %w", c.Name(), err)
+			return Outcome{}, err
 		}
 		if held {
 			return p.settle(c)
@@ -194,7 +196,7 @@ func (p *Process) Remove(jobID string) error {
 		return err
 	}
 	if c, err := files.openClaim(0); err == nil {
-		held, _ := tryLock(c.File)
+		held, _ := filelock.Try(c.File, filelock.Exclusive)
 		if held {
 			_, _ = p.settle(c) // for its clearing up
 		}

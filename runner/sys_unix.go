@@ -3,22 +3,11 @@
 package runner
 
 import (
-	"errors"
 	"io"
 	"os"
 	"os/exec"
 	"syscall"
 )
-
-// tryLock takes the file's lock if it is free. The lock lasts until every copy
-// of the descriptor is closed.
-func tryLock(file *os.File) (bool, error) {
-	err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-	if errors.Is(err, syscall.EWOULDBLOCK) {
-		return false, nil
-	}
-	return err == nil, err
-}
 
 // isolate gives a command a session of its own, which no Ctrl-C or hang-up of
 // the host's terminal reaches, and the files to keep open.

@@ -13,17 +13,6 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// tryLock takes the file's lock if it is free. Locks here keep readers out, so
-// it is on a byte far past the end.
-func tryLock(file *os.File) (bool, error) {
-	const flags = windows.LOCKFILE_EXCLUSIVE_LOCK | windows.LOCKFILE_FAIL_IMMEDIATELY
-	err := windows.LockFileEx(windows.Handle(file.Fd()), flags, 0, 1, 0, &windows.Overlapped{OffsetHigh: 1})
-	if errors.Is(err, windows.ERROR_LOCK_VIOLATION) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
 // isolate keeps Ctrl-C from the command. It needs no files to hold, since it
 // dies with the host.
 func isolate(cmd *exec.Cmd, _ []*os.File) {

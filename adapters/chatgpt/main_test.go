@@ -17,7 +17,7 @@ import (
 	"github.com/cueline-go/cueline/adapters/chatgpt"
 	"github.com/cueline-go/cueline/adapters/chatgpt/chatgpttest"
 	"github.com/cueline-go/cueline/controller"
-	"github.com/cueline-go/cueline/internal/testenv"
+	"github.com/cueline-go/cueline/internal/testing/testenv"
 )
 
 // shared keeps one Chromium running for the tests that do not need their own.

@@ -11,7 +11,7 @@ import (
 	"github.com/cueline-go/cueline/adapters/chatgpt"
 	site "github.com/cueline-go/cueline/adapters/chatgpt/chatgpttest"
 	"github.com/cueline-go/cueline/controller"
-	"github.com/cueline-go/cueline/internal/testenv"
+	"github.com/cueline-go/cueline/internal/testing/testenv"
 )
 
 func proseMirror(t testing.TB) []byte {

@@ -19,7 +19,7 @@ import (
 	"github.com/cueline-go/cueline/adapters/fake"
 	"github.com/cueline-go/cueline/adapters/postgres"
 	"github.com/cueline-go/cueline/eventlog"
-	"github.com/cueline-go/cueline/internal/testenv/pgtest"
+	"github.com/cueline-go/cueline/internal/testing/testenv/pgtest"
 )
 
 func open(t *testing.T, url string) *postgres.Store {

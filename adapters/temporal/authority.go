@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/internal/realpath"
 	"github.com/cueline-go/cueline/routing"
 	"github.com/cueline-go/cueline/runner"
 )
@@ -64,10 +65,7 @@ func (a authority) resolve(req request) (runner.Job, error) {
 // within resolves an absolute path, and says whether it lies in one of the dirs.
 func within(path string, dirs ...string) (string, bool) {
 	resolved, err := filepath.EvalSymlinks(path)
-	return resolved, err == nil && filepath.IsAbs(path) && slices.ContainsFunc(dirs, func(dir string) bool {
-		rel, err := filepath.Rel(dir, resolved)
-		return err == nil && filepath.IsLocal(rel)
-	})
+	return resolved, err == nil && filepath.IsAbs(path) && slices.ContainsFunc(dirs, func(dir string) bool { return realpath.Contains(dir, resolved) })
 }
 
 // isPlainID says whether id is safe as a file name and as an argument.

@@ -4,7 +4,6 @@ go 1.26.0
 
 require (
 	github.com/cueline-go/cueline v0.0.0
-	github.com/gofrs/flock v0.13.2
 	github.com/matryer/is v1.4.1
 	go.temporal.io/api v1.64.4
 	go.temporal.io/sdk v1.53.0

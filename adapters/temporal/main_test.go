@@ -26,7 +26,7 @@ import (
 
 	"github.com/cueline-go/cueline/adapters/adaptertest"
 	"github.com/cueline-go/cueline/adapters/temporal"
-	"github.com/cueline-go/cueline/internal/testenv"
+	"github.com/cueline-go/cueline/internal/testing/testenv"
 	"github.com/cueline-go/cueline/routing"
 	"github.com/cueline-go/cueline/runner"
 )

@@ -9,13 +9,13 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/cueline-go/cueline/internal/filelock"
 	"github.com/cueline-go/cueline/routing"
 	"github.com/cueline-go/cueline/runner"
 )
@@ -127,8 +127,8 @@ func (s *server) run(ctx context.Context, req request) (result, error) {
 	if err != nil {
 		return newResult(refused(onThisWorker(err))), nil
 	}
-	mark := flock.New(filepath.Join(s.marks, job.ID))
-	if err := mark.Lock(); err != nil {
+	mark, err := filelock.Open(ctx, filepath.Join(s.marks, job.ID), filelock.Exclusive)
+	if err != nil {
 		return newResult(refused(onThisWorker(err))), nil
 	}
 	defer s.forget(mark)
@@ -177,8 +177,7 @@ func (s *server) clearUp() error {
 	cancelled, cancel := context.WithCancel(context.Background())
 	cancel()
 	for _, entry := range entries {
-		mark := flock.New(filepath.Join(s.marks, entry.Name()))
-		if free, _ := mark.TryLock(); free {
+		if mark, _ := filelock.TryOpen(filepath.Join(s.marks, entry.Name()), filelock.Exclusive); mark != nil {
 			_, _ = s.process.Reattach(cancelled, runner.Job{ID: entry.Name()}) // nobody awaits the outcome
 			s.forget(mark)
 		}
@@ -187,10 +186,10 @@ func (s *server) clearUp() error {
 }
 
 // forget removes a job's files. If it cannot, the mark stays for the next start.
-func (s *server) forget(mark *flock.Flock) {
-	err := s.process.Remove(filepath.Base(mark.Path()))
-	_ = mark.Close()
+func (s *server) forget(mark *os.File) {
+	err := s.process.Remove(filepath.Base(mark.Name()))
+	filelock.Release(mark)
 	if err == nil {
-		_ = os.Remove(mark.Path())
+		_ = os.Remove(mark.Name())
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/cueline-go/cueline/adapters/fake"
 	"github.com/cueline-go/cueline/adapters/postgres"
 	"github.com/cueline-go/cueline/controller"
-	"github.com/cueline-go/cueline/internal/testenv/pgtest"
+	"github.com/cueline-go/cueline/internal/testing/testenv/pgtest"
 )
 
 func TestPicksUpOnlyTheRunWhoseDriverDied(t *testing.T) {

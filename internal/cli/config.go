@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cueline-go/cueline/internal/display"
+	"github.com/cueline-go/cueline/internal/realpath"
 )
 
 // A shelf is a folder of saved settings, a file each. All shelves are in the
@@ -28,10 +29,7 @@ func (s shelf) path(name string) string { return filepath.Join(s.dir, name) }
 // shelvesOf returns the shelves of a project's folder and of those above it,
 // nearest first, and last the user's.
 func (a *app) shelvesOf(dir string) (shelves []shelf) {
-	dir, _ = filepath.Abs(dir) // a folder that cannot be found has no settings
-	if actual, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = actual
-	}
+	dir = realpath.Of(dir)
 	saved := filepath.Join(a.options.Home, "settings")
 	for above := ""; above != dir; above, dir = dir, filepath.Dir(dir) {
 		sum := sha256.Sum256([]byte(dir))

@@ -21,7 +21,7 @@ import (
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/envelope"
 	"github.com/cueline-go/cueline/internal/cli"
-	"github.com/cueline-go/cueline/internal/testenv"
+	"github.com/cueline-go/cueline/internal/testing/testenv"
 )
 
 func TestMain(m *testing.M) {

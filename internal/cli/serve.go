@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cueline-go/cueline/controller"
-	"github.com/cueline-go/cueline/internal/dashboard"
-	"github.com/cueline-go/cueline/internal/mcpserver"
-	"github.com/cueline-go/cueline/internal/skill"
+	"github.com/cueline-go/cueline/internal/cli/dashboard"
+	"github.com/cueline-go/cueline/internal/cli/mcpserver"
+	"github.com/cueline-go/cueline/internal/cli/skill"
 )
 
 func (a *app) uiCommand() *cobra.Command {

@@ -16,7 +16,7 @@ import (
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/envelope"
-	"github.com/cueline-go/cueline/internal/testenv"
+	"github.com/cueline-go/cueline/internal/testing/testenv"
 )
 
 const ctrlC = "\x03"

@@ -1,17 +1,14 @@
 package cli
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
 	"github.com/cueline-go/cueline/controller"
 	"github.com/cueline-go/cueline/eventlog"
+	"github.com/cueline-go/cueline/internal/git"
 )
 
 const branchLabel = labelPrefix + "branch"
@@ -28,7 +25,7 @@ func addWorktree(ctx context.Context, dir, runID string) (worktree, error) {
 	if err := eventlog.CheckRunID(runID); err != nil {
 		return worktree{}, failure(controller.CodeRunIDInvalid, "", "%w", err)
 	}
-	place, err := git(ctx, dir, "rev-parse", "--show-toplevel", "--show-prefix", "HEAD")
+	place, err := git.Command{Dir: dir}.Output(ctx, "rev-parse", "--show-toplevel", "--show-prefix", "HEAD")
 	if err != nil {
 		return worktree{}, failure(codeWorktree, "use --worktree in a git repository that has a commit", "%w", err)
 	}
@@ -36,30 +33,17 @@ func addWorktree(ctx context.Context, dir, runID string) (worktree, error) {
 	w := worktree{checkout: filepath.Clean(lines[0]), branch: "cueline/" + runID}
 	w.root = filepath.Join(w.checkout+"-cueline", runID)
 	w.workdir = filepath.Join(w.root, lines[1])
-	if _, err := git(ctx, w.checkout, "worktree", "add", "--quiet", "-b", w.branch, w.root, "HEAD"); err != nil {
+	if _, err := (git.Command{Dir: w.checkout}).Output(ctx, "worktree", "add", "--quiet", "-b", w.branch, w.root, "HEAD"); err != nil {
 		return worktree{}, failure(codeWorktree, "mend that, or choose another --run-id", "%w", err)
 	}
 	return w, nil
 }
 
 func (w worktree) remove(ctx context.Context) error {
-	_, err := git(ctx, w.checkout, "worktree", "remove", "--force", w.root)
+	_, err := git.Command{Dir: w.checkout}.Output(ctx, "worktree", "remove", "--force", w.root)
 	if err == nil {
-		_, err = git(ctx, w.checkout, "branch", "--delete", "--force", w.branch)
+		_, err = git.Command{Dir: w.checkout}.Output(ctx, "branch", "--delete", "--force", w.branch)
 	}
 	_ = os.Remove(filepath.Dir(w.root)) // only if no other run has a worktree there
 	return err
-}
-
-// git runs git without the repository's hooks.
-func git(ctx context.Context, dir string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.hooksPath=" + os.DevNull}, args...)...)
-	var complaint bytes.Buffer
-	cmd.Dir, cmd.Stderr = dir, &complaint
-	out, err := cmd.Output()
-	if err != nil {
-		first, _, _ := strings.Cut(strings.TrimSpace(complaint.String()), "\n")
-		return "", errors.New("git: " + cmp.Or(first, err.Error()))
-	}
-	return string(out), nil
 }

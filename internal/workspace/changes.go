@@ -54,25 +54,14 @@ func (w *Workspace) diff(ctx context.Context, span Span) ([]objects.Delta, error
 	return deltas, nil
 }
 
-// Patch writes a span as a patch that git apply takes. Like Checkpoint, it
-// leaves out the files added over leftovers while their content is the same.
-func (w *Workspace) Patch(ctx context.Context, out io.Writer, span, leftovers Span) error {
+// Patch writes a span as a patch that git apply takes.
+func (w *Workspace) Patch(ctx context.Context, out io.Writer, span Span) error {
 	store, err := w.store()
-	if err != nil {
-		return err
+	if err == nil {
+		err = store.Patch(ctx, out, span.From, span.To)
 	}
-	deltas, err := w.diff(ctx, span)
-	if err != nil || len(deltas) == 0 {
-		return err
-	}
-	leftOut, err := addedOver(ctx, store, leftovers)
 	if err != nil {
 		return unavailable(ctx, err)
 	}
-	omit := map[int]bool{}
-	for i, d := range deltas {
-		id, left := leftOut[d.Path]
-		omit[i] = left && (d.Old.Mode == 0 && d.New.ID == id || d.New.Mode == 0 && d.Old.ID == id)
-	}
-	return store.Patch(ctx, out, span.From, span.To, omit)
+	return nil
 }

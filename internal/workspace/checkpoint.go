@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/cueline-go/cueline/internal/workspace/disk"
-	"github.com/cueline-go/cueline/internal/workspace/gitrepo"
+	"github.com/cueline-go/cueline/internal/disk"
+	"github.com/cueline-go/cueline/internal/git"
 	"github.com/cueline-go/cueline/internal/workspace/objects"
 )
 
@@ -72,7 +72,7 @@ func (w *Workspace) checkpoint(ctx context.Context, leftovers Span) (Checkpoint,
 	around := make(chan string, 1)
 	go func() {
 		defer close(around)
-		if repo, ok := gitrepo.Around(w.cfg.Root); ok {
+		if repo, ok := git.Around(w.cfg.Root); ok {
 			around <- repo.Digest(ctx)
 		}
 	}()
@@ -83,7 +83,7 @@ func (w *Workspace) checkpoint(ctx context.Context, leftovers Span) (Checkpoint,
 	}
 	slices.Sort(nested)
 	for _, rel := range nested {
-		if repo, ok := gitrepo.At(w.abs(rel)); ok {
+		if repo, ok := git.At(w.abs(rel)); ok {
 			digest = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s %q %s", digest, rel, repo.Digest(ctx))))
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cueline-go/cueline/internal/testenv"
+	"github.com/cueline-go/cueline/internal/testing/testenv"
 )
 
 // awkward has names that sort differently as files and as folders, among other traps.
@@ -56,7 +56,7 @@ func TestCheckpointLeavesTheUsersGitAlone(t *testing.T) {
 
 	span := p.start().job(func() { p.write(files{"a.txt": "two\r\n"}) })
 	var patch bytes.Buffer
-	p.is.NoErr(p.Patch(t.Context(), &patch, span, Span{}))
+	p.is.NoErr(p.Patch(t.Context(), &patch, span))
 	p.is.True(strings.Contains(patch.String(), "+++ b/a.txt\n@@ -1,2 +1 @@\n-one\r\n-$Id$\r\n+two\r\n"))
 	_, err := p.Undo(t.Context(), []Span{span})
 	p.is.NoErr(err)
@@ -132,11 +132,6 @@ func TestLeftovers(t *testing.T) {
 	changes, err := p.Changes(t.Context(), Span{check.From, c.Tree})
 	p.is.NoErr(err)
 	p.is.Equal(changes, []Change{{"code", Modified, 1, 1}, {"report", Added, 1, 0}})
-
-	var without, filtered bytes.Buffer
-	p.is.NoErr(p.Patch(t.Context(), &without, Span{check.From, c.Tree}, Span{}))
-	p.is.NoErr(p.Patch(t.Context(), &filtered, Span{check.From, p.checkpoint().Tree}, check))
-	p.is.Equal(filtered.String(), without.String())
 
 	// On another machine the trees are missing.
 	p.cfg.Home = scratch(t)

@@ -7,13 +7,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/matryer/is"
 
-	"github.com/cueline-go/cueline/internal/testenv"
-	"github.com/cueline-go/cueline/internal/workspace/gitrepo"
+	"github.com/cueline-go/cueline/internal/testing/testenv"
 )
 
 // files maps paths to content. "-> x" is a link to x, and "#!" starts an executable.
@@ -112,7 +112,7 @@ func (p *project) git(args ...string) string {
 	p.t.Helper()
 	cmd := exec.Command(testenv.Program(p.t, "git"), append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "gc.auto=0"}, args...)...)
 	var stderr bytes.Buffer
-	cmd.Dir, cmd.Env, cmd.Stderr = p.cfg.Root, gitrepo.Environ(), &stderr
+	cmd.Dir, cmd.Env, cmd.Stderr = p.cfg.Root, slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "GIT_") }), &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		p.t.Fatalf("git %q: %v: %s", args, err, &stderr)

@@ -10,7 +10,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
+
+	"github.com/cueline-go/cueline/internal/filelock"
 )
 
 // A Lease is the held writer lock. Of Release and Leave, only the first call counts.
@@ -54,31 +55,13 @@ func (l *Lease) acquire(ctx context.Context, locks, root string) error {
 		dirs = append(dirs, filepath.Dir(dir))
 	}
 	for _, dir := range slices.Backward(dirs) {
-		// Read-only, since a confined worker inherits the file.
-		f, err := os.OpenFile(filepath.Join(locks, fmt.Sprintf("%x", sha256.Sum256([]byte(dir)))), os.O_RDONLY|os.O_CREATE, 0o600)
+		f, err := filelock.Open(ctx, filepath.Join(locks, fmt.Sprintf("%x", sha256.Sum256([]byte(dir)))), dir == root)
 		if err != nil {
 			return err
 		}
 		l.files = append(l.files, f)
-		if err := waitLock(ctx, f, dir == root); err != nil {
-			return err
-		}
 	}
 	return nil
-}
-
-// waitLock polls, because a blocked system call cannot be cancelled.
-func waitLock(ctx context.Context, f *os.File, exclusive bool) error {
-	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
-		if ok, err := tryLock(f, exclusive); ok || err != nil {
-			return err
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
 }
 
 // Files returns the files that carry the lock. On Unix a process that inherits
@@ -86,7 +69,7 @@ func waitLock(ctx context.Context, f *os.File, exclusive bool) error {
 func (l *Lease) Files() []*os.File { return slices.Clone(l.files) }
 
 // Release ends the lock, also for processes that inherited it.
-func (l *Lease) Release() { l.end(unlock) }
+func (l *Lease) Release() { l.end(filelock.Unlock) }
 
 // Leave lets go of the lock, which lasts while a process that inherited it lives.
 func (l *Lease) Leave() { l.end(func(*os.File) {}) }

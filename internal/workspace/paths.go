@@ -13,13 +13,11 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/cueline-go/cueline/internal/workspace/disk"
+	"github.com/cueline-go/cueline/internal/disk"
+	"github.com/cueline-go/cueline/internal/realpath"
 )
 
-const (
-	maxLinks   = 40
-	maxPathLen = 4096
-)
+const maxPathLen = 4096
 
 var (
 	errOutside = errors.New("outside the workspace; name a path inside it")
@@ -45,11 +43,7 @@ func (w *Workspace) resolve(dir, name string) (string, error) {
 	case strings.ContainsRune(name, 0):
 		return "", errors.New("a path cannot hold a NUL")
 	}
-	links := 0
-	at, err := follow(w.cfg.Root, dir, &links)
-	if err == nil {
-		at, err = follow(at, name, &links)
-	}
+	at, err := realpath.From(w.cfg.Root, dir, name)
 	if err != nil {
 		return "", err
 	}
@@ -58,32 +52,6 @@ func (w *Workspace) resolve(dir, name string) (string, error) {
 		return "", errOutside
 	}
 	return filepath.ToSlash(rel), nil
-}
-
-// follow walks name from a folder as the kernel would. Unlike
-// filepath.EvalSymlinks it goes on past what is missing, so it also tells where
-// a dangling link leads.
-func follow(at, name string, links *int) (string, error) {
-	name = filepath.FromSlash(name)
-	const sep = string(filepath.Separator)
-	if volume := filepath.VolumeName(name); volume != "" || strings.HasPrefix(name, sep) {
-		at, name = volume+sep, name[len(volume):]
-	}
-	for part := range strings.SplitSeq(name, sep) {
-		next := filepath.Join(at, part)
-		target, err := os.Readlink(next)
-		if err != nil {
-			at = next
-			continue
-		}
-		if *links++; *links > maxLinks {
-			return "", errors.New("too many symbolic links, probably a loop")
-		}
-		if at, err = follow(at, target, links); err != nil {
-			return "", err
-		}
-	}
-	return at, nil
 }
 
 // Within reports whether a slash-separated path is one of the roots or below one.

@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/cueline-go/cueline/internal/workspace/disk"
+	"github.com/cueline-go/cueline/internal/disk"
 	"github.com/cueline-go/cueline/internal/workspace/ignore"
 	"github.com/cueline-go/cueline/internal/workspace/objects"
 )

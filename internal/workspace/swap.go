@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cueline-go/cueline/internal/workspace/disk"
+	"github.com/cueline-go/cueline/internal/disk"
 	"github.com/cueline-go/cueline/internal/workspace/objects"
 )
 

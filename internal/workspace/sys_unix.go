@@ -9,23 +9,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cueline-go/cueline/internal/workspace/disk"
+	"github.com/cueline-go/cueline/internal/disk"
 	"github.com/cueline-go/cueline/internal/workspace/objects"
 )
-
-func tryLock(f *os.File, exclusive bool) (bool, error) {
-	how := unix.LOCK_SH
-	if exclusive {
-		how = unix.LOCK_EX
-	}
-	err := unix.Flock(int(f.Fd()), how|unix.LOCK_NB)
-	if errors.Is(err, unix.EWOULDBLOCK) || errors.Is(err, unix.EINTR) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-func unlock(f *os.File) { _ = unix.Flock(int(f.Fd()), unix.LOCK_UN) }
 
 // statDir lists the files, links and folders in dir. Asking by descriptor
 // spares the kernel a walk down the whole path for every file.

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/cueline-go/cueline/internal/workspace/disk"
+	"github.com/cueline-go/cueline/internal/disk"
 )
 
 // maxTextBytes is the largest file that the built-ins and file checks open.

@@ -9,7 +9,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/cueline-go/cueline/internal/workspace/disk"
+	"github.com/cueline-go/cueline/internal/disk"
 	"github.com/cueline-go/cueline/internal/workspace/objects"
 )
 

@@ -34,10 +34,8 @@ func TestPatchAppliesAndUndoRestores(t *testing.T) {
 		{"bin", Modified, 0, 0}, {"link", Modified, 1, 1}, {"new\nline", Deleted, 0, 1}, {"new/dir/file", Added, 0, 0},
 		{"run.sh", Modified, 0, 0}, {"tab\t\"é\xff", Modified, 1, 1},
 	})
-	check := p.job(func() { p.write(files{"left over": "by a check\n"}) })
 	var patch bytes.Buffer
-	p.is.NoErr(p.Patch(t.Context(), &patch, Span{span.From, check.To}, check))
-	p.remove("left over")
+	p.is.NoErr(p.Patch(t.Context(), &patch, span))
 
 	p.is.Equal(len(p.undo(span)), len(changes))
 	p.is.Equal(p.files(), awkward())

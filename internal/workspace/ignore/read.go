@@ -13,8 +13,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/cueline-go/cueline/internal/workspace/disk"
-	"github.com/cueline-go/cueline/internal/workspace/gitrepo"
+	"github.com/cueline-go/cueline/internal/disk"
+	"github.com/cueline-go/cueline/internal/git"
 )
 
 // Read freezes the rules of root, looking at no more than limit names.
@@ -25,9 +25,9 @@ func Read(ctx context.Context, root string, limit int) (Rules, error) {
 	}
 	f.Close()
 
-	excludes, foldCase := gitrepo.Excludes(ctx, root)
+	excludes, foldCase := git.Excludes(ctx, root)
 	r := Rules{Global: readPatterns(excludes), FoldCase: foldCase || runtime.GOOS == "darwin" || runtime.GOOS == "windows"}
-	repo, inRepo := gitrepo.Around(root)
+	repo, inRepo := git.Around(root)
 	if inRepo && repo.Top != root {
 		r.Outer = readOuter(repo.Top, root)
 	}
@@ -108,7 +108,7 @@ func (w *walk) visit(d Dir) (children []Dir) {
 // readTracked lets the walk into ignored folders that hold tracked files, since
 // one of those may be a submodule.
 func (w *walk) readTracked(repo Dir) {
-	for _, file := range slices.Compact(gitrepo.TrackedIgnored(w.ctx, repo.abs())) {
+	for _, file := range slices.Compact(git.TrackedIgnored(w.ctx, repo.abs())) {
 		w.files = append(w.files, join(repo.path, file))
 		w.track(join(repo.path, file))
 	}
@@ -156,7 +156,7 @@ func readOuter(top, root string) (outer []source) {
 
 func readSource(dir, label string) source {
 	s := source{Dir: text(label)}
-	if repo, ok := gitrepo.At(dir); ok {
+	if repo, ok := git.At(dir); ok {
 		s.Repo, s.Patterns = true, readPatterns(filepath.Join(repo.Common, "info", "exclude"))
 	}
 	// Git does not follow a .gitignore that is a link.

@@ -1,10 +1,7 @@
 package objects
 
 import (
-	"bufio"
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -47,42 +44,9 @@ func (s Store) Diff(ctx context.Context, from, to string) ([]Delta, error) {
 	return deltas, nil
 }
 
-// Patch writes the difference between two trees as git apply takes it, without
-// the paths whose places in Diff's list are in omit.
-func (s Store) Patch(ctx context.Context, out io.Writer, from, to string, omit map[int]bool) error {
-	r, w := io.Pipe()
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		w.CloseWithError(s.diffTree(ctx, w, from, to, "--patch", "--binary"))
-	}()
-	err := copySections(out, r, omit)
-	r.Close()
-	<-done
-	return err
-}
-
-func copySections(out io.Writer, patch io.Reader, omit map[int]bool) error {
-	in, buffered := bufio.NewReader(patch), bufio.NewWriter(out)
-	var header []byte
-	for place := -1; ; {
-		line, err := in.ReadBytes('\n')
-		// A file that became a link has two sections with the same header.
-		if bytes.HasPrefix(line, []byte("diff --git ")) && !bytes.Equal(line, header) {
-			header = line
-			place++
-		}
-		if !omit[place] {
-			if _, err := buffered.Write(line); err != nil {
-				return err
-			}
-		}
-		if errors.Is(err, io.EOF) {
-			return buffered.Flush()
-		} else if err != nil {
-			return err
-		}
-	}
+// Patch writes the difference between two trees as git apply takes it.
+func (s Store) Patch(ctx context.Context, out io.Writer, from, to string) error {
+	return s.diffTree(ctx, out, from, to, "--patch", "--binary")
 }
 
 func (s Store) diffTree(ctx context.Context, out io.Writer, from, to string, format ...string) error {

@@ -13,12 +13,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 
-	"github.com/cueline-go/cueline/internal/workspace/disk"
-	"github.com/cueline-go/cueline/internal/workspace/gitrepo"
+	"github.com/cueline-go/cueline/internal/disk"
+	"github.com/cueline-go/cueline/internal/git"
 )
 
 // ErrMissing says that a tree is not in the store.
@@ -77,23 +75,10 @@ func (s Store) create() error {
 
 // run runs git, cut off from all configuration but ours.
 func (s Store) run(ctx context.Context, in io.Reader, out io.Writer, args ...string) error {
-	cmd := exec.CommandContext(ctx, "git", append([]string{
-		"--bare", "-c", "core.fsync=all", "-c", "core.fsyncMethod=fsync", "-c", "core.sharedRepository=0600",
-		"-c", "core.attributesFile=" + os.DevNull, "-c", "pack.writeReverseIndex=false",
-	}, args...)...)
-	cmd.Dir = string(s)
-	cmd.Env = append(gitrepo.Environ(), "GIT_DIR=.", "HOME="+string(s), "XDG_CONFIG_HOME="+string(s),
-		"GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "LC_ALL=C")
-	var stderr bytes.Buffer
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = in, out, &stderr
-	err := cmd.Run()
-	switch {
-	case err == nil:
-		return nil
-	case ctx.Err() != nil:
-		return ctx.Err()
-	}
-	return fmt.Errorf("git %s: %w: %s", args[0], err, strings.TrimSpace(stderr.String()))
+	return git.Command{
+		Dir: string(s), Private: true, Env: []string{"GIT_DIR=."}, Stdin: in,
+		Config: []string{"core.bare=true", "core.fsync=all", "core.fsyncMethod=fsync", "core.sharedRepository=0600", "pack.writeReverseIndex=false"},
+	}.Run(ctx, out, args...)
 }
 
 // Blobs returns the content of files.

@@ -18,6 +18,8 @@ import (
 	"github.com/coder/websocket"
 	"github.com/go-rod/rod/lib/cdp"
 	"github.com/go-rod/rod/lib/proto"
+
+	"github.com/cueline-go/cueline/internal/filelock"
 )
 
 // ErrLost says that the tab closed, crashed or hung, or that the browser is gone.
@@ -139,7 +141,7 @@ func (b *Browser) Detach() {
 	_ = b.socket.CloseNow()
 	b.routing.Wait()
 	if b.profile != nil {
-		_ = b.profile.users.Unlock()
+		filelock.Release(b.profile.users)
 	}
 }
 

@@ -8,14 +8,14 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/gofrs/flock"
+	"github.com/cueline-go/cueline/internal/filelock"
 )
 
 const claimsDir = "cueline-tabs"
 
 // A Claim marks a tab as an owner's, so that another process can take the tab
 // over when this one is gone. It is a locked, empty file named after both.
-type Claim struct{ lock *flock.Flock }
+type Claim struct{ lock *os.File }
 
 func claimPrefix(owner string) string { return fmt.Sprintf("%.12x.", sha256.Sum256([]byte(owner))) }
 
@@ -25,8 +25,8 @@ func (t *Tab) Claim(dir, owner string) (*Claim, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	lock := flock.New(filepath.Join(dir, claimPrefix(owner)+t.ID()))
-	if _, err := lock.TryLock(); err != nil {
+	lock, err := filelock.TryOpen(filepath.Join(dir, claimPrefix(owner)+t.ID()), filelock.Exclusive)
+	if lock == nil {
 		return nil, err
 	}
 	return &Claim{lock}, nil
@@ -41,10 +41,11 @@ func (b *Browser) Adopt(ctx context.Context, dir, owner string) (*Tab, *Claim) {
 		if !owned {
 			continue
 		}
-		claim := &Claim{flock.New(filepath.Join(dir, entry.Name()))}
-		if free, _ := claim.lock.TryLock(); !free {
+		lock, _ := filelock.TryOpen(filepath.Join(dir, entry.Name()), filelock.Exclusive)
+		if lock == nil {
 			continue
 		}
+		claim := &Claim{lock}
 		if tab, err := b.Tab(ctx, id); err == nil {
 			return tab, claim
 		}
@@ -56,7 +57,7 @@ func (b *Browser) Adopt(ctx context.Context, dir, owner string) (*Tab, *Claim) {
 // Leave lets another process adopt the tab. A nil Claim does nothing.
 func (c *Claim) Leave() {
 	if c != nil {
-		_ = c.lock.Unlock()
+		filelock.Release(c.lock)
 	}
 }
 
@@ -64,6 +65,6 @@ func (c *Claim) Leave() {
 func (c *Claim) Drop() {
 	if c != nil {
 		c.Leave()
-		_ = os.Remove(c.lock.Path())
+		_ = os.Remove(c.lock.Name())
 	}
 }

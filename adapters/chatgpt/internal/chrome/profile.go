@@ -14,7 +14,8 @@ import (
 	"time"
 
 	"github.com/go-rod/rod/lib/proto"
-	"github.com/gofrs/flock"
+
+	"github.com/cueline-go/cueline/internal/filelock"
 )
 
 // Files in a profile. Chromium writes the first.
@@ -59,10 +60,10 @@ func (c Config) args() []string {
 // holds a shared lock on users, so the last to leave knows that it is last,
 // however the others ended. The gate admits one to start or quit at a time.
 type profile struct {
-	dir         string
-	gate, users *flock.Flock
-	process     *os.Process   // nil unless this process started the browser
-	exited      chan struct{} // closed when process has ended
+	dir     string
+	users   *os.File      // holds the shared lock
+	process *os.Process   // nil unless this process started the browser
+	exited  chan struct{} // closed when process has ended
 }
 
 // Open connects to the profile's browser, and starts it if none is running.
@@ -71,11 +72,11 @@ func Open(ctx context.Context, config Config) (*Browser, error) {
 		return nil, err
 	}
 	p := &profile{dir: config.Dir}
-	p.gate, p.users = flock.New(p.path(gateFile)), flock.New(p.path(usersFile))
-	if _, err := p.gate.TryLockContext(ctx, retryInterval); err != nil {
+	gate, err := filelock.Open(ctx, p.path(gateFile), filelock.Exclusive)
+	if err != nil {
 		return nil, err
 	}
-	defer p.gate.Close()
+	defer filelock.Release(gate)
 
 	b, err := p.connect(ctx)
 	if err == nil && !p.startedWith(config) && p.unused() {
@@ -95,7 +96,7 @@ func Open(ctx context.Context, config Config) (*Browser, error) {
 		}
 	}
 	b.profile = p
-	if err := p.users.RLock(); err != nil {
+	if p.users, err = filelock.Open(ctx, p.path(usersFile), filelock.Shared); err != nil {
 		b.Detach()
 		return nil, err
 	}
@@ -116,9 +117,9 @@ func (p *profile) startedWith(config Config) bool {
 }
 
 func (p *profile) unused() bool {
-	alone, _ := p.users.TryLock()
-	_ = p.users.Unlock()
-	return alone
+	alone, _ := filelock.TryOpen(p.path(usersFile), filelock.Exclusive)
+	filelock.Release(alone)
+	return alone != nil
 }
 
 // connect reaches the browser that the port file names. The path in that file
@@ -202,11 +203,12 @@ func (p *profile) whyEnded(state *os.ProcessState) error {
 func (p *profile) quitIfLast(b *Browser) error {
 	ctx, cancel := context.WithTimeout(context.Background(), 3*patience)
 	defer cancel()
-	if _, err := p.gate.TryLockContext(ctx, retryInterval); err != nil {
+	gate, err := filelock.Open(ctx, p.path(gateFile), filelock.Exclusive)
+	if err != nil {
 		return fmt.Errorf("lock the browser's profile: %w", err)
 	}
-	defer p.gate.Close()
-	_ = p.users.Unlock()
+	defer filelock.Release(gate)
+	filelock.Release(p.users)
 	if b.Alive() && p.unused() {
 		p.quit(b)
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/matryer/is"
 
-	"github.com/cueline-go/cueline/internal/testenv"
+	"github.com/cueline-go/cueline/internal/testing/testenv"
 	"github.com/cueline-go/cueline/routing"
 )
 

@@ -11,6 +11,7 @@ import (
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/controller"
 	"github.com/cueline-go/cueline/internal/home"
+	"github.com/cueline-go/cueline/internal/realpath"
 	"github.com/cueline-go/cueline/routing"
 )
 
@@ -26,35 +27,22 @@ type bounds struct {
 }
 
 func newBounds(config Config) (bounds, error) {
-	b := bounds{root: resolve("", config.Root), policy: config.Options.Policy}
+	b := bounds{root: realpath.Of(config.Root), policy: config.Options.Policy}
 	if info, err := os.Stat(b.root); err != nil || !info.IsDir() {
 		return b, refusal(controller.CodeWorkdirInvalid, "give --root a project's folder", "the root %s is not a folder", b.root)
 	}
 	if config.Options.Routing != nil {
-		b.routing = config.Options.Routing.Anchored(resolve("", "."))
+		b.routing = config.Options.Routing.Anchored(realpath.Of("."))
 	}
 	return b, nil
 }
 
-// resolve makes path absolute, from dir if it is not, and follows the links in
-// as much of it as exists.
+// resolve says where path leads, from dir if it is relative.
 func resolve(dir, path string) string {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(dir, path)
 	}
-	if abs, err := filepath.Abs(path); err == nil {
-		path = abs
-	}
-	actual, err := filepath.EvalSymlinks(path)
-	if parent := filepath.Dir(path); err != nil && parent != path {
-		return filepath.Join(resolve("", parent), filepath.Base(path))
-	}
-	return cmp.Or(actual, path)
-}
-
-func (b bounds) holds(path string) bool {
-	rel, err := filepath.Rel(b.root, path)
-	return err == nil && filepath.IsLocal(rel)
+	return realpath.Of(path)
 }
 
 // pinned says that every run must work in the root itself. Checks and protected
@@ -64,7 +52,7 @@ func (b bounds) pinned() bool { return len(b.policy.Checks)+len(b.policy.Protect
 // workdir resolves the folder that the client asks for.
 func (b bounds) workdir(asked string) (string, error) {
 	dir := resolve(b.root, asked)
-	if !b.holds(dir) {
+	if !realpath.Contains(b.root, dir) {
 		return "", refusal(codeOutsideRoot, "name a folder inside it", "%q leads outside the server's root, %s", asked, b.root)
 	}
 	if b.pinned() && dir != b.root {
@@ -86,7 +74,7 @@ func (b bounds) checkRounds(asked int) error {
 // checkVisible looks at the workdir as it was and as it is, since a link may
 // have taken its place.
 func (b bounds) checkVisible(run *cueline.State) error {
-	if !b.holds(run.Workdir) || !b.holds(resolve("", run.Workdir)) {
+	if !realpath.Contains(b.root, run.Workdir) || !realpath.Contains(b.root, realpath.Of(run.Workdir)) {
 		return refusal(codeOutsideRoot, "the user can reach it with the cueline command", "run %s is not inside the server's root, %s", run.RunID, b.root)
 	}
 	return nil

@@ -12,7 +12,7 @@ import (
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/adapters/fake"
-	"github.com/cueline-go/cueline/internal/mockmodel"
+	"github.com/cueline-go/cueline/internal/testing/mockmodel"
 )
 
 func TestRealCodex(t *testing.T) {

@@ -1,4 +1,4 @@
-package gitrepo
+package git
 
 import (
 	"context"
@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cueline-go/cueline/internal/workspace/disk"
+	"github.com/cueline-go/cueline/internal/disk"
 )
 
 // Digest sums up what decides which programs git runs in the repository: its
@@ -28,7 +28,7 @@ func (r Repo) Digest(ctx context.Context) string {
 
 // digestConfig also returns the folder that core.hooksPath names, if any.
 func (r Repo) digestConfig(ctx context.Context, sum io.Writer) (hooks string) {
-	out, err := git(ctx, r.Top, "--git-dir", r.Dir, "config", "-z", "--list", "--show-scope", "--show-origin")
+	out, err := query(ctx, r.Top, "--git-dir", r.Dir, "config", "-z", "--list", "--show-scope", "--show-origin")
 	if err != nil {
 		// Breaking the configuration is a change like any other.
 		digestFile(sum, filepath.Join(r.Common, "config"))
@@ -38,7 +38,7 @@ func (r Repo) digestConfig(ctx context.Context, sum io.Writer) (hooks string) {
 	for record := range slices.Chunk(out[:len(out)/3*3], 3) {
 		scope, origin := record[0], under(r.Top, strings.TrimPrefix(record[1], "file:"))
 		key, value, _ := strings.Cut(record[2], "\n")
-		if key == "core.hookspath" {
+		if key == "core.hookspath" && scope != "command" {
 			hooks = configPath(r.Top, value)
 		}
 		if scope != "local" && scope != "worktree" || tracksBranch(key, value) {

@@ -22,7 +22,7 @@ import (
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/adapters/fake"
 	"github.com/cueline-go/cueline/envelope"
-	"github.com/cueline-go/cueline/internal/testenv"
+	"github.com/cueline-go/cueline/internal/testing/testenv"
 )
 
 // binary is the built command.
@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(dir)
 	binary = filepath.Join(dir, "cueline")
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "../../cmd/cueline").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "../../../cmd/cueline").CombinedOutput(); err != nil {
 		log.Panicf("%v\n%s", err, out)
 	}
 	m.Run()

@@ -10,7 +10,7 @@ import (
 
 	"github.com/matryer/is"
 
-	"github.com/cueline-go/cueline/internal/mockmodel"
+	"github.com/cueline-go/cueline/internal/testing/mockmodel"
 )
 
 // Each real agent must offer the skill to its model, and accept the command that

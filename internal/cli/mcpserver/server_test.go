@@ -14,7 +14,7 @@ import (
 	"github.com/cueline-go/cueline/adapters/fake"
 	"github.com/cueline-go/cueline/controller"
 	"github.com/cueline-go/cueline/envelope"
-	"github.com/cueline-go/cueline/internal/testenv"
+	"github.com/cueline-go/cueline/internal/testing/testenv"
 	"github.com/cueline-go/cueline/receipt"
 	"github.com/cueline-go/cueline/runner"
 )

@@ -22,7 +22,7 @@ import (
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/adapters/fake"
 	"github.com/cueline-go/cueline/envelope"
-	"github.com/cueline-go/cueline/internal/testenv"
+	"github.com/cueline-go/cueline/internal/testing/testenv"
 	"github.com/cueline-go/cueline/routing"
 	"github.com/cueline-go/cueline/runner"
 )

@@ -1,4 +1,4 @@
-package eventlog
+package filelock
 
 import (
 	"errors"
@@ -10,12 +10,13 @@ import (
 )
 
 // farByte is the byte that is locked. Windows keeps other programs from reading
-// locked bytes, so it lies past the end of any log.
+// locked bytes, so it lies past the end of any file.
 func farByte() *windows.Overlapped { return &windows.Overlapped{OffsetHigh: math.MaxInt32} }
 
-func tryLock(f *os.File, mode lockMode) (bool, error) {
+// Try takes the lock of an open file, unless another holds it.
+func Try(f *os.File, mode Mode) (bool, error) {
 	flags := uint32(windows.LOCKFILE_FAIL_IMMEDIATELY)
-	if mode == exclusive {
+	if mode == Exclusive {
 		flags |= windows.LOCKFILE_EXCLUSIVE_LOCK
 	}
 	err := windows.LockFileEx(windows.Handle(f.Fd()), flags, 0, 1, 0, farByte())
@@ -25,7 +26,5 @@ func tryLock(f *os.File, mode lockMode) (bool, error) {
 	return err == nil, nil
 }
 
-func unlockFile(f *os.File) { _ = windows.UnlockFileEx(windows.Handle(f.Fd()), 0, 1, 0, farByte()) }
-
-// syncFolder does nothing: a folder that os.Open opened cannot be flushed.
-func syncFolder(string) error { return nil }
+// Unlock ends the lock.
+func Unlock(f *os.File) { _ = windows.UnlockFileEx(windows.Handle(f.Fd()), 0, 1, 0, farByte()) }

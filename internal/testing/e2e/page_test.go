@@ -13,7 +13,7 @@ import (
 	"github.com/cueline-go/cueline/adapters/chatgpt/chatgpttest"
 	"github.com/cueline-go/cueline/adapters/fake"
 	"github.com/cueline-go/cueline/envelope"
-	"github.com/cueline-go/cueline/internal/testenv"
+	"github.com/cueline-go/cueline/internal/testing/testenv"
 	"github.com/cueline-go/cueline/runner"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/go-rod/rod/lib/utils"
 
 	"github.com/cueline-go/cueline/adapters/chatgpt/chatgpttest"
-	"github.com/cueline-go/cueline/internal/testenv"
+	"github.com/cueline-go/cueline/internal/testing/testenv"
 )
 
 // chromium is started by the first test that needs it.

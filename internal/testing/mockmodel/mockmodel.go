@@ -15,7 +15,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/cueline-go/cueline/internal/testenv"
+	"github.com/cueline-go/cueline/internal/testing/testenv"
 )
 
 // Each scripted reply claims this many tokens.

@@ -1,21 +1,18 @@
-// Package gitrepo looks at the user's git repositories. It writes nothing, and
-// runs none of the programs that their configuration names.
-package gitrepo
+package git
 
 import (
 	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/cueline-go/cueline/internal/workspace/disk"
+	"github.com/cueline-go/cueline/internal/disk"
 )
 
-// patience bounds a git command, which would wait forever on a FIFO.
-const patience = 30 * time.Second
+// queryTimeout bounds a git command, which would wait forever on a FIFO.
+const queryTimeout = 30 * time.Second
 
 // A Repo is one working tree.
 type Repo struct {
@@ -56,7 +53,7 @@ func Excludes(ctx context.Context, dir string) (file string, foldCase bool) {
 		file = filepath.Join(home, ".config", "git", "ignore")
 	}
 	// The command also fails when neither key is set.
-	out, _ := git(ctx, dir, "config", "-z", "--get-regexp", `^core\.(excludesfile|ignorecase)$`)
+	out, _ := query(ctx, dir, "config", "-z", "--get-regexp", `^core\.(excludesfile|ignorecase)$`)
 	for _, record := range out {
 		switch key, value, valued := strings.Cut(record, "\n"); key {
 		case "core.excludesfile":
@@ -71,31 +68,15 @@ func Excludes(ctx context.Context, dir string) (file string, foldCase bool) {
 // TrackedIgnored lists the files under dir that are tracked although they match
 // an ignore pattern. It lists none if git is missing or distrusts the repository.
 func TrackedIgnored(ctx context.Context, dir string) []string {
-	out, _ := git(ctx, dir, "-c", "core.fsmonitor=", "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+	out, _ := query(ctx, dir, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
 	return out
 }
 
-// git runs a command that prints NUL-terminated records.
-func git(ctx context.Context, dir string, args ...string) ([]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+// query runs a command that writes nothing and prints NUL-terminated records.
+func query(ctx context.Context, dir string, args ...string) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Dir = dir
-	cmd.Env = append(Environ(), "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=")
-	out, err := cmd.Output()
-	if err != nil {
-		return nil, err
-	}
-	records := strings.Split(string(out), "\x00")
-	return records[:len(records)-1], nil
-}
-
-// Environ returns the environment without git's variables, which point at
-// another repository when this program runs from a hook.
-func Environ() []string {
-	return slices.DeleteFunc(os.Environ(), func(v string) bool {
-		return strings.HasPrefix(strings.ToUpper(v), "GIT_")
-	})
+	return Command{Dir: dir, Env: []string{"GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL="}}.Records(ctx, args...)
 }
 
 // pointer reads a one-line file, or gives "" if there is none.

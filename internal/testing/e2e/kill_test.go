@@ -15,8 +15,8 @@ import (
 
 	"github.com/cueline-go/cueline/adapters/fake"
 	"github.com/cueline-go/cueline/envelope"
-	"github.com/cueline-go/cueline/internal/testenv"
-	"github.com/cueline-go/cueline/internal/testenv/pgtest"
+	"github.com/cueline-go/cueline/internal/testing/testenv"
+	"github.com/cueline-go/cueline/internal/testing/testenv/pgtest"
 	"github.com/cueline-go/cueline/runner"
 )
 
