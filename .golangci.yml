@@ -7,6 +7,7 @@ linters:
     - bodyclose
     - copyloopvar
     - errorlint
+    - forbidigo
     - gocritic
     - intrange
     - misspell
@@ -17,10 +18,22 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    forbidigo: # only for the core: see the exclusion below
+      analyze-types: true
+      forbid:
+        - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)$
+          msg: the core reads no clock; use Input.Now
+        - pattern: ^(fmt\.(Print|Scan).*|routing\.(Load|Config\.Choose)|runner\.(NewProcess|Keeper|CanConfine)|eventlog\.NewDir|filepath\.(Abs|EvalSymlinks|Glob|Walk|WalkDir))$
+          msg: the core does no I/O; return an effect
     nolintlint:
       require-explanation: true
       require-specific: true
   exclusions:
+    rules:
+      - linters: [forbidigo]
+        path-except: controller/internal/core/
+      - linters: [forbidigo]
+        path: _test\.go
     presets:
       - std-error-handling
 issues:

@@ -2,6 +2,7 @@ package cueline
 
 import (
 	"github.com/cueline-go/cueline/controller"
+	"github.com/cueline-go/cueline/controller/runstate"
 	"github.com/cueline-go/cueline/eventlog"
 	"github.com/cueline-go/cueline/runner"
 )
@@ -31,27 +32,27 @@ type (
 // What a run is given, and what it gives back.
 type (
 	// A Policy is what the user allows a run, and demands of it.
-	Policy = controller.Policy
+	Policy = runstate.Policy
 	// A Check must pass before a run can complete.
-	Check = controller.Check
+	Check = runstate.Check
 	// A State is a run as its log describes it.
-	State = controller.State
+	State = runstate.State
 	// A Status is the state of a run.
-	Status = controller.Status
+	Status = runstate.Status
 	// A Job is one piece of work in a run.
-	Job = controller.Job
+	Job = runstate.Job
 	// Changes is how one tree differs from another.
-	Changes = controller.Changes
+	Changes = runstate.Changes
 	// An Event is an entry of the log, with what a display needs of it.
-	Event = controller.Event
+	Event = runstate.Event
 	// A Listing is one run of a store.
 	Listing = controller.Listing
 	// UndoScope says what Undo takes back.
 	UndoScope = controller.UndoScope
 	// An Error has a stable code, the cause and the next step.
-	Error = controller.Error
+	Error = runstate.Error
 	// A Code names a kind of error. Package controller has the constants.
-	Code = controller.Code
+	Code = runstate.Code
 )
 
 // What a signal can say.
@@ -70,16 +71,16 @@ type (
 
 // The states of a run. The last three are final.
 const (
-	Running   = controller.Running
-	Paused    = controller.Paused
-	Complete  = controller.Complete
-	Blocked   = controller.Blocked
-	Cancelled = controller.Cancelled
+	Running   = runstate.Running
+	Paused    = runstate.Paused
+	Complete  = runstate.Complete
+	Blocked   = runstate.Blocked
+	Cancelled = runstate.Cancelled
 )
 
 // The values of [Policy.Work].
 const (
-	WorkAllow = controller.WorkAllow
-	WorkAsk   = controller.WorkAsk
-	WorkDeny  = controller.WorkDeny
+	WorkAllow = runstate.WorkAllow
+	WorkAsk   = runstate.WorkAsk
+	WorkDeny  = runstate.WorkDeny
 )

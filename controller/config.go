@@ -2,12 +2,14 @@ package controller
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"log/slog"
 	"os"
 	"slices"
 
+	"github.com/cueline-go/cueline/controller/internal/core"
 	"github.com/cueline-go/cueline/eventlog"
 	"github.com/cueline-go/cueline/internal/secret"
 	"github.com/cueline-go/cueline/internal/workspace"
@@ -15,8 +17,8 @@ import (
 	"github.com/cueline-go/cueline/runner"
 )
 
-// A Config is cueline.Options with nothing left to default, and its methods are
-// that package's functions: see there for each. Store and Home are always
+// A Config is the low-level form of cueline.Options, with no defaults. Its methods
+// are that package's functions, which document them. Store and Home are always
 // required; driving a run also takes Browser and Runner, and starting one Routing.
 type Config struct {
 	Browser BrowserAdapter
@@ -60,16 +62,21 @@ type tree interface {
 	Remove() error
 }
 
-func (c Config) open(workdir string, g ground, p Policy) tree {
+func (c Config) open(s core.Setup) tree {
 	if c.simulated != nil {
 		return c.simulated
 	}
-	return workspace.Open(workspace.Config{Root: workdir, Home: c.Home, Key: g.Nonce, Rules: g.Ignore, Protect: p.watched()})
+	cfg := workspace.Config{Root: s.Workdir, Home: c.Home, Key: s.Nonce, Protect: core.WatchedPaths(s.Policy)}
+	_ = json.Unmarshal(s.Ignore, &cfg.Rules) // no rules ignore nothing, which is the safe side
+	return workspace.Open(cfg)
 }
 
-func (c Config) workspaceOf(r *run) tree { return c.open(r.Workdir, r.Ground, r.Policy) }
+func (c Config) detachable(job runner.Job) bool {
+	reattacher, ok := c.Runner.(runner.Reattacher)
+	return ok && reattacher.Detachable(job)
+}
 
-func (c Config) pretends() bool {
+func (c Config) isSimulator() bool {
 	_, ok := c.Runner.(runner.Simulator)
 	return ok
 }
@@ -83,25 +90,23 @@ func (c Config) adapter() AdapterInfo {
 
 // masker returns the function through which all text from outside enters the
 // log. It masks every secret that the run withholds from workers, or passes on.
-func (c Config) masker(withheld []string, config *routing.Config) func(string) string {
+func (c Config) masker(withheld []string, config *routing.Config) core.Mask {
 	builtin := secret.NewMasker(os.Environ(), slices.Concat(withheld, config.PassedEnv()))
 	return func(text string) string {
-		text = builtin.Mask(validText(text))
+		text = builtin.Mask(core.ValidText(text))
 		if c.Mask != nil && text != "" {
-			text = validText(c.Mask(text))
+			text = core.ValidText(c.Mask(text))
 		}
 		return text
 	}
 }
 
-func (c Config) emit(views ...Event) {
-	for _, view := range views {
-		if c.Logger != nil {
-			c.Logger.Debug(view.Summary, "run", view.RunID, "sequence", view.Sequence, "type", view.Type)
-		}
-		if c.OnEvent != nil {
-			c.OnEvent(view)
-		}
+func (c Config) emit(view Event) {
+	if c.Logger != nil {
+		c.Logger.Debug(view.Summary, "run", view.RunID, "sequence", view.Sequence, "type", view.Type)
+	}
+	if c.OnEvent != nil {
+		c.OnEvent(view)
 	}
 }
 

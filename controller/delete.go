@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 
+	"github.com/cueline-go/cueline/controller/internal/core"
 	"github.com/cueline-go/cueline/eventlog"
 	"github.com/cueline-go/cueline/runner"
 )
 
 // hold loads a run and keeps drivers off it.
-func (c Config) hold(ctx context.Context, runID string) (*run, func(), *Error) {
+func (c Config) hold(ctx context.Context, runID string) (*core.Run, func(), *Error) {
 	r, err := c.load(ctx, runID, noViews, nil)
 	if err != nil {
 		return nil, nil, storeFailure(runID, err)
@@ -29,23 +30,23 @@ func (c Config) hold(ctx context.Context, runID string) (*run, func(), *Error) {
 func (c Config) Delete(ctx context.Context, runID string) error {
 	store, ok := c.Store.(eventlog.Deleter)
 	if !ok {
-		return failure(CodeStoreFailed, "remove the run with the store's own tools", "this store cannot delete: %w", errors.ErrUnsupported)
+		return core.Failure(CodeStoreFailed, "remove the run with the store's own tools", "this store cannot delete: %w", errors.ErrUnsupported)
 	}
 	r, unlock, refused := c.hold(ctx, runID)
 	if refused != nil {
 		return refused
 	}
 	defer unlock()
-	if !r.Status.Final() {
-		return failure(CodeRunNotFinal, "cancel it first", "run %s is %s", runID, r.Status)
+	if !r.Status().Final() {
+		return core.Failure(CodeRunNotFinal, "cancel it first", "run %s is %s", runID, r.Status())
 	}
 
 	var err error
-	if r.Format > 0 {
-		err = c.workspaceOf(r).Remove()
+	if r.Setup().Format > 0 {
+		err = c.open(r.Setup()).Remove()
 	}
 	if files, ok := c.Runner.(runner.Remover); ok {
-		for _, j := range r.All {
+		for _, j := range r.State().Jobs {
 			err = errors.Join(err, files.Remove(j.ID))
 		}
 	}

@@ -8,111 +8,105 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cueline-go/cueline/controller/internal/core"
 	"github.com/cueline-go/cueline/eventlog"
-	"github.com/cueline-go/cueline/runner"
+	"github.com/cueline-go/cueline/internal/workspace"
 )
 
-// storePatience bounds a call to the store that a cancelled context must not stop.
-const storePatience = time.Minute
+const (
+	// storeTimeout bounds a call to the store that a cancelled context must not stop.
+	storeTimeout = time.Minute
+	// lookupWait is how long a sync waits for a lookup, so that it can serve both
+	// the lookup's result and the events before it.
+	lookupWait = 100 * time.Millisecond
+)
 
 var errSuperseded = errors.New("a later driver has taken the run over")
 
-// A driver appends what next says to record, syncs, and then does what next
-// says to do. One goroutine runs it; each task gets another, and a copy of
-// what it needs.
+// A driver carries out the core's plans for one run. One goroutine runs it, and
+// each effect gets another.
 type driver struct {
-	tools
-	run   *run
-	epoch int
+	deps
+	run *core.Run
+	// in is what the core is told, and is kept up to date.
+	in core.Input
 
-	// The run has folded in batch, which the log does not hold yet.
-	batch   []pending
-	durable eventlog.Head
-	// news is what tasks have reported since the last sync. It is the only part
-	// of a batch that next could not work out again.
-	news []payload
+	// unsynced holds the events that the run has applied and the log does not
+	// hold yet. The log ends at synced.
+	unsynced []Event
+	synced   eventlog.Head
+	// unsyncedResults holds replies and job results that are not yet on disk. If
+	// an append conflicts, they are recorded again. Other unsynced events are
+	// dropped, because the core works them out again.
+	unsyncedResults []core.Payload
 	// snapshotted is the sequence of the last snapshot.
 	snapshotted int64
 
-	flights map[task]*flight
-	landed  chan landing
-	// unsent holds the turns and jobs that have certainly not been sent or
-	// started. Any other that is open in the log perhaps has.
-	unsent map[string]bool
+	tasks   map[core.TaskID]*activeTask
+	results chan taskResult
 	// leases holds the writer lock between a job's preparation and its start.
-	leases map[string]lease
-
-	// halt is this driver's own reason to pause.
-	halt *Error
-	// cause is the adapter's latest error, for the caller's errors.Is.
-	cause error
+	leases map[string]*workspace.Lease
+	// adapterErr is the adapter's latest error, for the caller's errors.Is.
+	adapterErr error
 }
 
-// tools is what tasks share. It never changes.
-type tools struct {
+// deps is what effects share. It never changes.
+type deps struct {
 	Config
+	runID string
 	files tree
-	mask  func(string) string
+	mask  core.Mask
 }
 
-type pending struct {
-	view    Event
-	payload payload
-}
-
-func (c Config) newDriver(r *run) *driver {
+func (c Config) newDriver(r *core.Run) *driver {
+	setup := r.Setup()
+	mask := c.masker(r.Driver().Withhold, setup.Routing)
 	return &driver{
-		tools: tools{Config: c, files: c.workspaceOf(r), mask: c.masker(r.Host.Withhold, r.Routing)},
-		run:   r, epoch: r.Epoch, durable: r.Head, snapshotted: r.Head.Sequence,
-		flights: map[task]*flight{}, landed: make(chan landing),
-		unsent: map[string]bool{}, leases: map[string]lease{},
+		deps: deps{Config: c, runID: r.ID(), files: c.open(setup), mask: mask},
+		run:  r, synced: r.Head(), snapshotted: r.Head().Sequence,
+		tasks: map[core.TaskID]*activeTask{}, results: make(chan taskResult), leases: map[string]*workspace.Lease{},
+		in: core.Input{
+			Epoch: r.Epoch(), Active: map[core.TaskID]bool{}, Started: map[core.TaskID]bool{},
+			AwaitApproval: c.AwaitApproval, LeaveJobs: c.LeaveJobs, Mask: mask, Detachable: c.detachable, Help: workspace.Help,
+		},
 	}
 }
 
 // drive runs the loop until the run pauses or ends.
 func (d *driver) drive(ctx context.Context) (*State, error) {
 	err := d.loop(ctx)
-	d.windDown(ctx)
+	d.finishTasks(ctx)
 	if err != nil {
-		return d.abandon(ctx, err)
+		return d.giveUp(ctx, err)
 	}
 	d.snapshot(ctx)
-	state := d.run.state()
+	state := d.run.State()
 	if state.Pause == nil {
 		return state, nil
 	}
 	paused := *state.Pause
-	if d.halt != nil {
-		paused.Err = d.halt.Err
-	} else if d.run.Stuck != nil {
-		paused.Err = d.cause
+	if d.in.Halt != nil {
+		paused.Err = d.in.Halt.Err
+	} else if d.run.PausedByController() {
+		paused.Err = d.adapterErr
 	}
 	return state, &paused
 }
 
 func (d *driver) loop(ctx context.Context) error {
 	for {
-		p, err := d.decide(ctx)
+		plan, err := d.plan(ctx)
 		if err == nil {
 			err = d.sync(ctx)
 		}
-		if errors.Is(err, eventlog.ErrConflict) {
-			if err = d.rewind(ctx); err == nil {
-				continue
-			}
-		}
-		if err != nil || d.run.Status != Running {
-			return err
-		}
-
-		if d.AwaitApproval && p.pause != nil && p.pause.Code == CodeApprovalRequired {
-			p.pause = nil
-		}
-		d.act(ctx, p)
-		if p.pause != nil && len(d.flights) == 0 {
-			err = d.record(&runPaused{*p.pause})
-		} else {
-			err = d.idle(ctx, p.wake)
+		switch {
+		case errors.Is(err, eventlog.ErrConflict):
+			err = d.reloadAfterConflict(ctx)
+		case err == nil && d.run.Status() != Running:
+			return nil
+		case err == nil:
+			d.carryOut(ctx, plan)
+			err = d.wait(ctx, plan.WakeAt)
 		}
 		if err != nil {
 			return err
@@ -120,53 +114,59 @@ func (d *driver) loop(ctx context.Context) error {
 	}
 }
 
-// decide records all that the state calls for, and returns what is left to do.
-func (d *driver) decide(ctx context.Context) (plan, error) {
+// plan records all that the core asks for, and returns what is left to do.
+func (d *driver) plan(ctx context.Context) (core.Plan, error) {
 	for {
-		if ctx.Err() != nil {
-			d.halt = interrupted(context.Cause(ctx))
-			d.halt.Err = errors.Join(ctx.Err(), d.halt.Err)
-		}
-		p := d.run.next(time.Now(), d.halt)
-		if p.judge {
-			verdict := d.judge(ctx)
-			if ctx.Err() != nil {
-				continue // it may rest on a look-up that was cut short
-			}
-			p.add(verdict)
-		}
-		if len(p.record) == 0 {
-			return p, nil
-		}
-		for _, event := range p.record {
+		plan := d.run.Next(d.input(ctx))
+		for _, event := range plan.Record {
 			if err := d.record(event); err != nil {
-				return p, err
+				return plan, err
 			}
 		}
-	}
-}
-
-// record folds an event in, and adds it to the batch.
-func (d *driver) record(p payload) error {
-	if err := d.run.admit(p); err != nil {
-		return fmt.Errorf("cannot record %s: %w", p.eventType(), err)
-	}
-	e, err := d.run.Head.Next(time.Now(), p.eventType(), p)
-	if err != nil {
-		return err
-	}
-	d.run.fold(e, p)
-	d.batch = append(d.batch, pending{d.run.view(e, p), p})
-	return nil
-}
-
-// hear records a task's report, unless the run has moved past it.
-func (d *driver) hear(news ...payload) error {
-	for _, p := range news {
-		if d.run.admit(p) != nil {
+		if len(plan.Record) > 0 {
 			continue
 		}
-		d.news = append(d.news, p)
+		if !d.startLookups(ctx, plan) {
+			return plan, nil
+		}
+		select {
+		case result := <-d.results:
+			if err := d.recordResults(d.finishTask(result)...); err != nil {
+				return plan, err
+			}
+		case <-time.After(lookupWait):
+		}
+	}
+}
+
+func (d *driver) input(ctx context.Context) core.Input {
+	if ctx.Err() != nil && !d.in.Interrupted {
+		d.in.Halt, d.in.Interrupted = interrupted(context.Cause(ctx)), true
+		d.in.Halt.Err = errors.Join(ctx.Err(), d.in.Halt.Err)
+	}
+	d.in.Now = time.Now()
+	return d.in
+}
+
+// record applies an event to the run. The next sync writes it to the log.
+func (d *driver) record(p core.Payload) error {
+	entry, err := d.run.NewEntry(time.Now(), p)
+	if err != nil {
+		return fmt.Errorf("cannot record an event: %w", err)
+	}
+	if err = d.run.Apply(entry); err == nil {
+		d.unsynced = append(d.unsynced, d.run.View(entry))
+	}
+	return err
+}
+
+// recordResults records what tasks have reported, unless the run has moved past it.
+func (d *driver) recordResults(results ...core.Payload) error {
+	for _, p := range results {
+		if p == nil || !d.run.Accepts(p) {
+			continue
+		}
+		d.unsyncedResults = append(d.unsyncedResults, p)
 		if err := d.record(p); err != nil {
 			return err
 		}
@@ -174,129 +174,112 @@ func (d *driver) hear(news ...payload) error {
 	return nil
 }
 
-// sync makes the batch durable. No task starts on an event before this.
+// sync writes the unsynced events to the log, and returns once they are on disk.
 func (d *driver) sync(ctx context.Context) error {
-	if len(d.batch) == 0 {
+	if len(d.unsynced) == 0 {
 		return nil
 	}
-	events := make([]eventlog.Event, len(d.batch))
-	for i, p := range d.batch {
-		events[i] = p.view.Event
+	events := make([]eventlog.Event, len(d.unsynced))
+	for i, view := range d.unsynced {
+		events[i] = view.Event
 	}
-	ctx, cancel := patiently(ctx)
+	ctx, cancel := storeContext(ctx)
 	defer cancel()
-	if err := d.Store.Append(ctx, d.run.RunID, events); err != nil {
+	if err := d.Store.Append(ctx, d.runID, events); err != nil {
 		return err
 	}
-	for _, p := range d.batch {
-		if id := clearedToGo(p.payload); id != "" {
-			d.unsent[id] = true
-		}
-		d.emit(p.view)
+	for _, view := range d.unsynced {
+		d.emit(view)
 	}
-	d.durable, d.batch, d.news = d.run.Head, nil, nil
+	d.synced, d.unsynced, d.unsyncedResults = d.run.Head(), nil, nil
 	// The gaps grow with the log, so that snapshots cost a constant share.
-	if d.durable.Sequence > 2*d.snapshotted+1000 {
+	if d.synced.Sequence > 2*d.snapshotted+1000 {
 		d.snapshot(ctx)
 	}
 	return nil
 }
 
-// clearedToGo names the turn or job that an event of this driver's permits it
-// to send or start.
-func clearedToGo(p payload) string {
-	switch p := p.(type) {
-	case *turnRequested:
-		return p.TurnID
-	case *turnFailed:
-		if p.Kind == notThere {
-			return p.TurnID
-		}
-	case *jobStatus:
-		if p.Status == runner.Running {
-			return p.JobID
-		}
-	}
-	return ""
-}
-
-// rewind drops a batch that lost to another's append, reads what is new, and
-// hears the tasks' reports again.
-func (d *driver) rewind(ctx context.Context) error {
-	ctx, cancel := patiently(ctx)
+// reloadAfterConflict starts again from the log, after another process has
+// appended to it first.
+func (d *driver) reloadAfterConflict(ctx context.Context) error {
+	ctx, cancel := storeContext(ctx)
 	defer cancel()
-	r, err := d.load(ctx, d.run.RunID, d.durable.Sequence, func(e Event) { d.emit(e) })
+	r, err := d.load(ctx, d.runID, d.synced.Sequence, d.emit)
 	if err != nil {
 		return err
 	}
-	news := d.news
-	d.run, d.batch, d.news = r, nil, nil
-	if err := d.fence(); err != nil {
+	results := d.unsyncedResults
+	d.run, d.unsynced, d.unsyncedResults = r, nil, nil
+	if err := d.acceptOthersEvents(); err != nil {
 		return err
 	}
-	return d.hear(news...)
+	return d.recordResults(results...)
 }
 
-// fence accepts what others have appended, unless one of them is a driver.
-func (d *driver) fence() error {
-	d.durable = d.run.Head
-	if d.run.Epoch != d.epoch {
+// acceptOthersEvents fails if one of them shows that a later driver has the run.
+// So two drivers cannot both advance a run, even if locking fails.
+func (d *driver) acceptOthersEvents() error {
+	d.synced = d.run.Head()
+	if d.run.Epoch() != d.in.Epoch {
 		return errSuperseded
 	}
 	return nil
 }
 
-// idle waits for a task's report, a signal, the plan's time or the context.
-func (d *driver) idle(ctx context.Context, wake time.Time) error {
+// wait blocks until a task ends, the log grows, the time comes or ctx is done.
+func (d *driver) wait(ctx context.Context, until time.Time) error {
 	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
-	grown := make(chan error, 1)
-	runID, after := d.run.RunID, d.durable.Sequence
+	grown, after := make(chan error, 1), d.synced.Sequence
 	var watcher sync.WaitGroup
-	watcher.Go(func() { grown <- d.Store.Wait(watching, runID, after) })
+	watcher.Go(func() { grown <- d.Store.Wait(watching, d.runID, after) })
 	defer watcher.Wait()
 	defer stop()
 
 	var alarm <-chan time.Time
-	if !wake.IsZero() {
+	if !until.IsZero() {
 		// Timers stand still while a laptop sleeps, so look at the clock often.
-		alarm = time.After(min(time.Until(wake), time.Minute))
-	}
-	done := ctx.Done()
-	if d.halt != nil && d.halt.Code == CodeInterrupted {
-		done = nil
+		alarm = time.After(min(time.Until(until), time.Minute))
 	}
 	select {
-	case l := <-d.landed:
-		return d.landAll(l)
+	case result := <-d.results:
+		return d.finishReadyTasks(result)
 	case err := <-grown:
 		if err != nil {
 			return err
 		}
-		ctx, cancel := patiently(ctx)
+		ctx, cancel := storeContext(ctx)
 		defer cancel()
-		return cmp.Or(d.catchUp(ctx, d.run, func(e Event) { d.emit(e) }), d.fence())
+		return cmp.Or(d.catchUp(ctx, d.run, d.emit), d.acceptOthersEvents())
 	case <-alarm:
-	case <-done:
+	case <-d.interruption(ctx):
 	}
 	return nil
 }
 
-// abandon returns from a run that this driver can no longer write to.
-func (d *driver) abandon(ctx context.Context, cause error) (*State, error) {
-	ctx, cancel := patiently(ctx)
-	defer cancel()
-	if r, err := d.load(ctx, d.run.RunID, noViews, nil); err == nil {
-		d.run = r
-	} else if len(d.batch) > 0 {
-		d.run.Status = Running // an ending that the log does not hold is no ending
+// interruption is ctx.Done until the core has been told of it, and then nil.
+func (d *driver) interruption(ctx context.Context) <-chan struct{} {
+	if d.in.Interrupted {
+		return nil
 	}
-	state := d.run.state()
+	return ctx.Done()
+}
+
+// giveUp returns from a run that this driver can no longer write to.
+func (d *driver) giveUp(ctx context.Context, cause error) (*State, error) {
+	ctx, cancel := storeContext(ctx)
+	defer cancel()
+	state := d.run.State()
+	if r, err := d.load(ctx, d.runID, noViews, nil); err == nil {
+		state = r.State()
+	} else if len(d.unsynced) > 0 {
+		state.Status = Running // the run has not ended unless the log says so
+	}
 	if errors.Is(cause, errSuperseded) {
-		return state, failure(CodeSuperseded, "follow the run there", "%w", cause)
+		return state, core.Failure(CodeSuperseded, "follow the run there", "%w", cause)
 	}
 	stopped := storeFailure(state.RunID, cause)
 	if stopped.Code == CodeStoreFailed {
-		stopped.Next = "mend the store (a full disk needs room), then continue the run"
+		stopped.Next = "fix the store (a full disk needs room), then continue the run"
 	}
 	if !state.Status.Final() {
 		state.Status, state.Pause = Paused, stopped
@@ -304,6 +287,6 @@ func (d *driver) abandon(ctx context.Context, cause error) (*State, error) {
 	return state, stopped
 }
 
-func patiently(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), storePatience)
+func storeContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 }

@@ -1,21 +1,19 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 	"strings"
+	"time"
 
+	"github.com/cueline-go/cueline/controller/internal/core"
 	"github.com/cueline-go/cueline/eventlog"
 )
 
-// maxNote is the most bytes in a note or a reason.
-const maxNote = 16 << 10
-
 // A Message is what a signal says: a [Cancel], a [Note], a [Decision] or an [Answer].
 type Message interface {
-	event(r *run) (payload, error)
+	event(r *core.Run) (core.Payload, error)
 }
 
 // Cancel ends a run for good, or one job of it.
@@ -25,25 +23,13 @@ type Cancel struct {
 	Reason string
 }
 
-func (m Cancel) event(r *run) (payload, error) {
-	e := &cancelRequested{Reason: cmp.Or(validText(m.Reason), "cancelled by the user")}
-	if m.Job != "" {
-		j := r.find(m.Job)
-		if j == nil {
-			return nil, noSuchJob(r, m.Job)
-		}
-		e.JobID = j.ID
-	}
-	return e, checkLength(m.Reason, maxNote)
-}
+func (m Cancel) event(r *core.Run) (core.Payload, error) { return r.Cancel(m.Job, m.Reason) }
 
-// Note gives the controller the user's word in its next prompt. The run cannot
+// Note gives the controller a message from the user in its next prompt. The run cannot
 // complete before the controller has seen it.
 type Note struct{ Text string }
 
-func (m Note) event(*run) (payload, error) {
-	return &noteAdded{Text: validText(m.Text)}, cmp.Or(unless(strings.TrimSpace(m.Text) != "", "the note is empty"), checkLength(m.Text, maxNote))
-}
+func (m Note) event(*core.Run) (core.Payload, error) { return core.Note(m.Text) }
 
 // Decision answers the [Approval] with that hash.
 type Decision struct {
@@ -53,29 +39,19 @@ type Decision struct {
 	Reason string
 }
 
-func (m Decision) event(*run) (payload, error) {
-	return &approvalDecided{Hash: m.CommandHash, Approved: m.Approve, Reason: validText(m.Reason)}, checkLength(m.Reason, maxNote)
+func (m Decision) event(*core.Run) (core.Payload, error) {
+	return core.Decision(m.CommandHash, m.Approve, m.Reason)
 }
 
 // Answer is the controller's reply to the [OpenTurn] with that id, carried by a
-// person or another program. It is judged like any other reply.
+// person or another program. It is validated like any other reply. A prompt
+// or an earlier round's reply, which a clipboard may still hold, is refused.
 type Answer struct {
 	TurnID string
 	Text   string
 }
 
-func (m Answer) event(r *run) (payload, error) {
-	e := &responseReceived{TurnID: m.TurnID, Round: r.Round, RequestID: r.Talk.RequestID, Reply: Reply{Text: validText(m.Text)}, Signalled: true}
-	return e, cmp.Or(unless(strings.TrimSpace(m.Text) != "", "the reply is empty"), checkLength(m.Text, maxReply))
-}
-
-func checkLength(text string, limit int) error {
-	return unless(len(text) <= limit, fmt.Sprintf("the text has %d bytes, and the limit is %d", len(text), limit))
-}
-
-func noSuchJob(r *run, name string) *Error {
-	return failure(CodeJobNotFound, "see the run's status for its jobs", "run %s has no job %q", r.RunID, name)
-}
+func (m Answer) event(r *core.Run) (core.Payload, error) { return r.Answer(m.TurnID, m.Text) }
 
 // Signal appends a message to the run's log, where its driver finds it.
 func (c Config) Signal(ctx context.Context, runID string, m Message) (*State, error) {
@@ -83,15 +59,20 @@ func (c Config) Signal(ctx context.Context, runID string, m Message) (*State, er
 	if err != nil {
 		return nil, storeFailure(runID, err)
 	}
+	if answer, ok := m.(Answer); ok {
+		if refused := c.checkNotStale(ctx, r, answer); refused != nil {
+			return r.State(), refused
+		}
+	}
 	for {
 		p, refused := m.event(r)
 		if refused == nil {
-			refused = r.admit(p)
+			_, refused = r.NewEntry(time.Now(), p)
 		}
 		if known, ok := errors.AsType[*Error](refused); ok {
-			return r.state(), known
+			return r.State(), known
 		} else if refused != nil {
-			return r.state(), failure(CodeSignalRefused, "see the run's status", "%w", refused)
+			return r.State(), core.Failure(CodeSignalRefused, "see the run's status", "%w", refused)
 		}
 		if err = c.appendOne(ctx, r, p); !errors.Is(err, eventlog.ErrConflict) {
 			break
@@ -100,26 +81,51 @@ func (c Config) Signal(ctx context.Context, runID string, m Message) (*State, er
 			break
 		}
 	}
-	if err == nil && r.Cancel != nil {
-		return c.settle(ctx, r)
+	if err == nil && r.ResumeToCancel() != nil {
+		return c.finishCancel(ctx, r)
 	}
+	state := r.State()
 	if err == nil {
-		r.Driven, err = c.Store.Locked(ctx, runID)
+		state.Driven, err = c.Store.Locked(ctx, runID)
 	}
 	if err != nil {
-		return r.state(), storeFailure(runID, err)
+		return state, storeFailure(runID, err)
 	}
-	return r.state(), nil
+	return state, nil
 }
 
-// settle drives a cancelled run to its end, unless its driver is alive to do so.
+// finishCancel drives a cancelled run to its end, unless its driver is alive to do so.
 // That takes no controller.
-func (c Config) settle(ctx context.Context, r *run) (*State, error) {
-	state, err := c.takeOver(ctx, r, func(_ context.Context, r *run) (*runResumed, *Error) {
-		return &runResumed{PreviousStatus: r.Status, Host: r.Host}, nil
+func (c Config) finishCancel(ctx context.Context, r *core.Run) (*State, error) {
+	state, err := c.takeOver(ctx, r, func(_ context.Context, r *core.Run) (core.Payload, *Error) {
+		return r.ResumeToCancel(), nil
 	})
 	if errors.Is(err, eventlog.ErrLocked) {
 		return state, nil
 	}
 	return state, err
+}
+
+// checkNotStale keeps a slip in copying from costing the controller a repair.
+func (c Config) checkNotStale(ctx context.Context, r *core.Run, answer Answer) *Error {
+	const next = "copy the chat's new reply, and try again"
+	events, err := c.Events(ctx, r.ID(), 0)
+	if err != nil {
+		return storeFailure(r.ID(), err)
+	}
+	state, words := r.State(), strings.Fields(answer.Text)
+	if state.Turn == nil || state.Turn.ID != answer.TurnID || len(words) == 0 {
+		return nil // it is refused for that
+	}
+	for _, e := range events {
+		earlier := e.Type == EventResponseReceived && e.Round < state.Round
+		prompt := e.Type == EventTurnRequested || e.Type == EventRepairRequested
+		switch same := (earlier || prompt) && slices.Equal(words, strings.Fields(e.Text)); {
+		case same && earlier:
+			return core.Failure(CodeInputInvalid, next, "that is the reply of round %d, not one to %s", e.Round, answer.TurnID)
+		case same:
+			return core.Failure(CodeInputInvalid, next, "that is a prompt, not the chat's reply")
+		}
+	}
+	return nil
 }

@@ -5,12 +5,12 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"maps"
 	"os"
 	"strings"
 	"time"
 	"unicode/utf8"
 
+	"github.com/cueline-go/cueline/controller/internal/core"
 	"github.com/cueline-go/cueline/eventlog"
 	"github.com/cueline-go/cueline/runner"
 )
@@ -23,8 +23,8 @@ func (c Config) Start(ctx context.Context, request string) (*State, error) {
 	if err := cmp.Or(checkRequest(request), c.canDrive()); err != nil {
 		return nil, err
 	}
-	id := cmp.Or(c.RunID, "run_"+digest(rand.Text())[:16])
-	exists := failure(CodeRunExists, "continue that run, or choose another id", "the run %q exists already", id)
+	id := cmp.Or(c.RunID, "run_"+core.Digest(rand.Text())[:16])
+	exists := core.Failure(CodeRunExists, "continue that run, or choose another id", "the run %q exists already", id)
 	if _, err := c.Store.Read(ctx, id, 0); err == nil {
 		return nil, exists
 	} else if !errors.Is(err, eventlog.ErrNotFound) {
@@ -35,17 +35,16 @@ func (c Config) Start(ctx context.Context, request string) (*State, error) {
 	if failed != nil {
 		return nil, failed
 	}
-	created := &runCreated{RunID: id, Request: validText(request), Labels: c.Labels, setup: *fixed}
-	created.Host = c.host(ctx, fixed, nil)
+	created := core.Created(id, request, c.Labels, *fixed, c.driverInfo(ctx, fixed, nil))
 
-	r := newRun(id)
+	r := core.NewRun(id)
 	unlock, err := c.Store.Lock(ctx, id)
 	if err == nil {
 		defer unlock()
 		err = c.appendOne(ctx, r, created)
 	}
 	if errors.Is(err, eventlog.ErrLocked) || errors.Is(err, eventlog.ErrConflict) {
-		c.warn("cannot remove unused checkpoints", c.open(fixed.Workdir, fixed.ground, fixed.Policy).Remove())
+		c.warn("cannot remove unused checkpoints", c.open(*fixed).Remove())
 		return nil, exists
 	} else if err != nil {
 		return nil, storeFailure(id, err)
@@ -59,28 +58,29 @@ func (c Config) Continue(ctx context.Context, runID string) (*State, error) {
 	if err != nil {
 		return nil, storeFailure(runID, err)
 	}
-	if r.Status.Final() {
-		return r.state(), nil
+	if r.Status().Final() {
+		return r.State(), nil
 	}
 	if err := c.canDrive(); err != nil {
-		return r.state(), err
+		return r.State(), err
 	}
 	return c.takeOver(ctx, r, c.resumption)
 }
 
-// takeOver takes the run's lock, appends the resume event that fences off any
-// earlier driver, and drives.
-func (c Config) takeOver(ctx context.Context, r *run, resumption func(context.Context, *run) (*runResumed, *Error)) (*State, error) {
+// takeOver takes the run's lock, appends the resume event that makes any
+// earlier driver stop, and drives.
+func (c Config) takeOver(ctx context.Context, r *core.Run, resumption func(context.Context, *core.Run) (core.Payload, *Error)) (*State, error) {
 	unlock, err := c.lock(ctx, r)
 	if err != nil {
-		r.Driven = errors.Is(err, eventlog.ErrLocked)
-		return r.state(), storeFailure(r.RunID, err)
+		state := r.State()
+		state.Driven = errors.Is(err, eventlog.ErrLocked)
+		return state, storeFailure(r.ID(), err)
 	}
 	defer unlock()
-	for !r.Status.Final() {
+	for !r.Status().Final() {
 		resumed, refused := resumption(ctx, r)
 		if refused != nil {
-			return r.state(), refused
+			return r.State(), refused
 		}
 		if err = c.appendOne(ctx, r, resumed); err == nil {
 			return c.newDriver(r).drive(ctx)
@@ -89,19 +89,19 @@ func (c Config) takeOver(ctx context.Context, r *run, resumption func(context.Co
 			err = c.catchUp(ctx, r, nil)
 		}
 		if err != nil {
-			return r.state(), storeFailure(r.RunID, err)
+			return r.State(), storeFailure(r.ID(), err)
 		}
 	}
-	return r.state(), nil
+	return r.State(), nil
 }
 
 // lock takes the run's lock. It waits only for a driver that has recorded its
 // pause: that one reads no more, and is about to let go.
-func (c Config) lock(ctx context.Context, r *run) (unlock func(), err error) {
+func (c Config) lock(ctx context.Context, r *core.Run) (unlock func(), err error) {
 	const tries, gap = 100, 20 * time.Millisecond
-	for try, epoch := 1, r.Epoch; ; try++ {
-		unlock, err = c.Store.Lock(ctx, r.RunID)
-		if !errors.Is(err, eventlog.ErrLocked) || r.Status != Paused || try == tries {
+	for try, epoch := 1, r.Epoch(); ; try++ {
+		unlock, err = c.Store.Lock(ctx, r.ID())
+		if !errors.Is(err, eventlog.ErrLocked) || r.Status() != Paused || try == tries {
 			return unlock, err
 		}
 		select {
@@ -112,90 +112,60 @@ func (c Config) lock(ctx context.Context, r *run) (unlock func(), err error) {
 		if err := c.catchUp(ctx, r, nil); err != nil {
 			return nil, err
 		}
-		if r.Epoch != epoch {
+		if r.Epoch() != epoch {
 			return nil, err
 		}
 	}
 }
 
-// appendOne makes one event durable, and only then folds it in. It folds what
-// was stored, so that the run shares no memory with the caller.
-func (c Config) appendOne(ctx context.Context, r *run, p payload) error {
-	if err := r.admit(p); err != nil {
-		return err
-	}
-	e, err := r.Head.Next(time.Now(), p.eventType(), p)
+// appendOne writes one event to the log, and only then applies it. It applies
+// what was stored, so that the run shares no memory with the caller.
+func (c Config) appendOne(ctx context.Context, r *core.Run, p core.Payload) error {
+	entry, err := r.NewEntry(time.Now(), p)
 	if err != nil {
 		return err
 	}
-	if err := c.Store.Append(ctx, r.RunID, []eventlog.Event{e}); err != nil {
+	events := []eventlog.Event{entry.Event}
+	if err := c.Store.Append(ctx, r.ID(), events); err != nil {
 		return err
 	}
-	if p, err = r.replay(e); err == nil {
-		c.emit(r.view(e, p))
-	}
-	return err
+	return replay(r, events, 0, c.emit)
 }
 
 func checkRequest(request string) *Error {
 	if strings.TrimSpace(request) == "" {
-		return failure(CodeRequestEmpty, "say what should be done", "the request is empty")
+		return core.Failure(CodeRequestEmpty, "say what should be done", "the request is empty")
 	}
 	if n := utf8.RuneCountInString(request); n > maxRequest {
-		return failure(CodeRequestTooLong, "put the long part in a file in the workdir and name that", "the request has %d characters, and the limit is %d", n, maxRequest)
+		return core.Failure(CodeRequestTooLong, "put the long part in a file in the workdir and name that", "the request has %d characters, and the limit is %d", n, maxRequest)
 	}
 	return nil
 }
 
 func (c Config) canDrive() *Error {
 	if c.Browser == nil {
-		return failure(CodeAdapterMissing, "set Options.Browser to one of the adapters", "there is no controller to ask")
+		return core.Failure(CodeAdapterMissing, "set Options.Browser to one of the adapters", "there is no controller to ask")
 	}
-	if os.Getenv(runner.DepthEnv) != "" && !c.pretends() {
-		return failure(CodeNested, "drive the run from outside any job", "%s is set, so this process is itself a job of a run", runner.DepthEnv)
+	if os.Getenv(runner.DepthEnv) != "" && !c.isSimulator() {
+		return core.Failure(CodeNested, "drive the run from outside any job", "%s is set, so this process is itself a job of a run", runner.DepthEnv)
 	}
 	return nil
 }
 
-// resumption says what this Continue changes. Nothing widens unasked, but for a
-// budget that the run has spent.
-func (c Config) resumption(ctx context.Context, r *run) (_ *runResumed, refused *Error) {
-	e := &runResumed{PreviousStatus: r.Status}
-	if len(c.Labels) > 0 {
-		e.Labels = map[string]string{}
-		maps.Copy(e.Labels, r.Labels)
-		maps.Copy(e.Labels, c.Labels)
-	}
-	fixed := r.setup()
-	if r.Format == 0 {
-		e.Setup, refused = c.setUp(ctx)
-		fixed = e.Setup
-	} else if refused = c.checkUnchanged(r); refused == nil {
-		e.RoundLimit = raised(r.RoundLimit, r.Policy.MaxRounds, c.Policy.MaxRounds, r.pausedBy(CodeMaxRounds))
-		e.TimeLimit = raised(r.TimeLimit, r.Policy.MaxDuration, c.Policy.MaxDuration, r.pausedBy(CodeMaxDuration))
-		if e.TimeLimit > 0 && r.pausedBy(CodeMaxDuration) {
-			e.TimeLimit += max(0, r.Elapsed-r.TimeLimit) // what the pause itself took
-		}
-		e.Routing, refused = c.newRouting(r)
-		fixed.Routing = cmp.Or(e.Routing, r.Routing)
+// resumption builds the event that says what this Continue changes.
+func (c Config) resumption(ctx context.Context, r *core.Run) (_ core.Payload, refused *Error) {
+	with := core.Resumption{Labels: c.Labels, MaxRounds: c.Policy.MaxRounds, MaxDuration: c.Policy.MaxDuration, NewConversation: c.NewConversation}
+	fixed := new(r.Setup())
+	if fixed.Format == 0 {
+		with.Setup, refused = c.setUp(ctx)
+		fixed = with.Setup
+	} else if refused = c.checkUnchanged(*fixed); refused == nil {
+		with.Routing, refused = c.newRouting(*fixed)
+		fixed.Routing = cmp.Or(with.Routing, fixed.Routing)
 	}
 	if refused != nil {
 		return nil, refused
 	}
-	e.Host = c.host(ctx, fixed, r.Host.Withhold)
-	e.NewConversation = c.NewConversation || e.Host.Adapter != r.Adapter
-	return e, nil
+	with.Driver = c.driverInfo(ctx, fixed, r.Driver().Withhold)
+	return r.Resume(with), nil
 }
-
-// raised returns a budget's new limit, or zero to leave it.
-func raised[T int | time.Duration](limit, budget, asked T, spent bool) T {
-	switch {
-	case asked > limit:
-		return asked
-	case spent:
-		return limit + cmp.Or(asked, budget, limit)
-	}
-	return 0
-}
-
-func (r *run) pausedBy(code Code) bool { return r.Pause != nil && r.Pause.Code == code }

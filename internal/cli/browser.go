@@ -17,7 +17,7 @@ type asker func(context.Context, cueline.Turn) (string, error)
 
 // browserFor returns the chosen controller, or says why it could not answer. A
 // new run first sees that the page is ready, so that it is never created in vain.
-func browserFor(ctx context.Context, o order, ask asker) (_ cueline.BrowserAdapter, release func(), err error) {
+func browserFor(ctx context.Context, o runSpec, ask asker) (_ cueline.BrowserAdapter, release func(), err error) {
 	var browser cueline.BrowserAdapter
 	switch o.Chosen.value("controller") {
 	case "command":
@@ -36,7 +36,7 @@ func browserFor(ctx context.Context, o order, ask asker) (_ cueline.BrowserAdapt
 	return browser, func() {}, err
 }
 
-func pageFor(ctx context.Context, o order) (_ cueline.BrowserAdapter, release func(), _ error) {
+func pageFor(ctx context.Context, o runSpec) (_ cueline.BrowserAdapter, release func(), _ error) {
 	page, err := chatgpt.New(pageOptions(o.Chosen))
 	if err != nil {
 		return nil, nil, err

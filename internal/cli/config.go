@@ -17,29 +17,29 @@ import (
 	"github.com/cueline-go/cueline/internal/realpath"
 )
 
-// A shelf is a folder of saved settings, a file each. All shelves are in the
+// A settingsFolder is a folder of saved settings, a file each. All folders are in the
 // home, so that nothing in a repository can register a program.
-type shelf struct {
+type settingsFolder struct {
 	dir    string
 	source source
 }
 
-func (s shelf) path(name string) string { return filepath.Join(s.dir, name) }
+func (s settingsFolder) path(name string) string { return filepath.Join(s.dir, name) }
 
-// shelvesOf returns the shelves of a project's folder and of those above it,
+// settingsFolders returns the folders of a project's folder and of those above it,
 // nearest first, and last the user's.
-func (a *app) shelvesOf(dir string) (shelves []shelf) {
+func (a *app) settingsFolders(dir string) (folders []settingsFolder) {
 	dir = realpath.Of(dir)
 	saved := filepath.Join(a.options.Home, "settings")
 	for above := ""; above != dir; above, dir = dir, filepath.Dir(dir) {
 		sum := sha256.Sum256([]byte(dir))
-		shelves = append(shelves, shelf{filepath.Join(saved, hex.EncodeToString(sum[:16])), fromProject})
+		folders = append(folders, settingsFolder{filepath.Join(saved, hex.EncodeToString(sum[:16])), fromProject})
 	}
-	return append(shelves, shelf{filepath.Join(saved, "user"), fromUser})
+	return append(folders, settingsFolder{filepath.Join(saved, "user"), fromUser})
 }
 
 // save replaces a setting whole, so that no reader sees half of it.
-func (s shelf) save(name, value string) error {
+func (s settingsFolder) save(name, value string) error {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return err
 	}
@@ -130,22 +130,22 @@ func (a *app) saveCommand(verb string) *cobra.Command {
 		if i < 0 {
 			return misusef("there is no setting %q; there are %s", args[0], strings.Join(cmd.ValidArgs, ", "))
 		}
-		s, shelves := settings()[i], a.shelvesOf(".")
-		shelf := shelves[len(shelves)-1]
+		s, folders := settings()[i], a.settingsFolders(".")
+		settingsFolder := folders[len(folders)-1]
 		if *project {
-			shelf = shelves[0]
+			settingsFolder = folders[0]
 		}
 		if verb == "unset" {
-			return os.RemoveAll(shelf.path(s.name))
+			return os.RemoveAll(settingsFolder.path(s.name))
 		}
 		value, err := s.clean(args[1])
 		if err != nil {
 			return misusef("%s: %w", s.name, err)
 		}
-		if err := shelf.save(s.name, value); err != nil {
+		if err := settingsFolder.save(s.name, value); err != nil {
 			return failure(codeSetting, "check that cueline's home can be written", "cannot save %s: %w", s.name, err)
 		}
-		a.out.fields(s.name, value, string(shelf.source))
+		a.out.fields(s.name, value, string(settingsFolder.source))
 		return nil
 	})
 	return cmd

@@ -16,7 +16,7 @@ import (
 )
 
 // detachedName is the hidden command of a driver in the background. It reads
-// its order from standard input, where ps does not show it, and prints a report.
+// its runSpec from standard input, where ps does not show it, and prints a report.
 const detachedName = "detached-driver"
 
 // A report says that a detached driver holds its run, or why it does not.
@@ -27,7 +27,7 @@ type report struct {
 
 // detach starts a driver that outlives this process, and returns once it holds
 // the run.
-func (a *app) detach(ctx context.Context, o order) (runID string, _ error) {
+func (a *app) detach(ctx context.Context, o runSpec) (runID string, _ error) {
 	self, err := os.Executable()
 	if err != nil {
 		return "", err
@@ -68,7 +68,7 @@ func (a *app) continueDetached(ctx context.Context, runID string) error {
 	if state.Workdir == "" {
 		return failure(codeSetting, "continue it once with `cueline continue`, in its project", "the run has recorded no workdir")
 	}
-	o, err := a.orderFor(newOrderFlags(&cobra.Command{}), state)
+	o, err := a.specFor(newRunFlags(&cobra.Command{}), state)
 	if err == nil {
 		_, err = a.detach(ctx, o)
 	}
@@ -80,7 +80,7 @@ func (a *app) detachedCommand() *cobra.Command {
 		Use: detachedName, Hidden: true, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			a.accepted = true
-			var o order
+			var o runSpec
 			if err := json.NewDecoder(a.in.file).Decode(&o); err != nil {
 				return err
 			}
@@ -90,10 +90,10 @@ func (a *app) detachedCommand() *cobra.Command {
 			a.storeURL = o.Store
 			err := a.open(cmd.Context())
 			if err == nil {
-				_, err = a.drive(cmd.Context(), o, audience{
-					onEvent: func(e cueline.Event) { tell(report{RunID: e.RunID}) },
-					warn:    func(string) {},
-					patient: true,
+				_, err = a.drive(cmd.Context(), o, watcher{
+					onEvent:       func(e cueline.Event) { tell(report{RunID: e.RunID}) },
+					warn:          func(string) {},
+					awaitApproval: true,
 				})
 			}
 			last := report{RunID: o.RunID}

@@ -12,19 +12,19 @@ import (
 	"github.com/cueline-go/cueline"
 )
 
-// An audience is who watches a driver.
-type audience struct {
+// An watcher is who watches a driver.
+type watcher struct {
 	onEvent func(cueline.Event)
 	warn    func(text string)
 	// ask is nil if nobody is there to relay a turn.
 	ask asker
-	// patient waits for an approval instead of pausing.
-	patient bool
+	// awaitApproval waits for an approval instead of pausing.
+	awaitApproval bool
 }
 
 // drive carries an order out in this process. A new run is checked before
 // anything is made for it.
-func (a *app) drive(ctx context.Context, o order, seen audience) (*cueline.State, error) {
+func (a *app) drive(ctx context.Context, o runSpec, seen watcher) (*cueline.State, error) {
 	// A reader that goes away must not take the driver with it. Unlike
 	// signal.Ignore, this is not passed on to the workers.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -40,16 +40,16 @@ func (a *app) drive(ctx context.Context, o order, seen audience) (*cueline.State
 	}
 	defer release()
 
-	bell := newBell(o.Chosen.value("notify"), o.Dir, seen.warn)
-	defer bell.wait()
+	notifier := newNotifier(o.Chosen.value("notify"), o.Dir, seen.warn)
+	defer notifier.wait()
 	relayed := seen.ask != nil && o.Chosen.value("controller") == "relay"
 	opts := a.options
 	opts.Browser, opts.RunID, opts.Workdir, opts.Policy, opts.Routing = browser, o.RunID, o.Workdir, o.Policy, o.Routing
-	opts.Labels, opts.NewConversation, opts.AwaitApproval = o.labels(), o.NewConversation, seen.patient
+	opts.Labels, opts.NewConversation, opts.AwaitApproval = o.labels(), o.NewConversation, seen.awaitApproval
 	opts.OnEvent = func(e cueline.Event) {
 		seen.onEvent(e)
-		if e.Status != cueline.Running || e.Approval != nil && seen.patient || relayed && opensTurn(e) {
-			bell.ring(e)
+		if e.Status != cueline.Running || e.Approval != nil && seen.awaitApproval || relayed && opensTurn(e) {
+			notifier.send(e)
 		}
 	}
 
@@ -62,7 +62,7 @@ func (a *app) drive(ctx context.Context, o order, seen audience) (*cueline.State
 	default:
 		state, err = cueline.Start(ctx, o.Request, opts)
 	}
-	bell.ringIfUnrecorded(state, err)
+	notifier.sendIfUnrecorded(state, err)
 	return state, err
 }
 
@@ -86,8 +86,8 @@ func startInWorktree(ctx context.Context, request string, opts cueline.Options) 
 	return state, err
 }
 
-// attend drives a run before the person who asked for it.
-func (a *app) attend(ctx context.Context, o order) (*cueline.State, error) {
+// driveHere drives a run before the person who asked for it.
+func (a *app) driveHere(ctx context.Context, o runSpec) (*cueline.State, error) {
 	ctx, interrupt := context.WithCancelCause(ctx)
 	defer interrupt(nil)
 	var before *cueline.State
@@ -99,17 +99,17 @@ func (a *app) attend(ctx context.Context, o order) (*cueline.State, error) {
 	}
 	screen := newProgress(a.err, a.process, before)
 	defer screen.close()
-	seen := audience{onEvent: screen.show, warn: screen.warn}
+	seen := watcher{onEvent: screen.show, warn: screen.warn}
 	if a.interactive() {
 		person := &person{app: a, screen: screen, interrupt: interrupt}
 		if before != nil {
 			person.pending = before.Approval
 		}
 		defer person.withdraw()
-		seen.ask, seen.patient = person.relay, true
+		seen.ask, seen.awaitApproval = person.relay, true
 		seen.onEvent = func(e cueline.Event) {
 			screen.show(e)
-			person.hear(ctx, e)
+			person.onEvent(ctx, e)
 		}
 	}
 	return a.drive(ctx, o, seen)

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cueline-go/cueline"
+	"github.com/cueline-go/cueline/controller"
 	"github.com/cueline-go/cueline/internal/display"
 	"github.com/cueline-go/cueline/routing"
 )
@@ -27,7 +28,7 @@ func (e exit) Error() string { return fmt.Sprint("exit status ", int(e)) }
 // Codes of the command's own errors.
 const (
 	codeFailed    cueline.Code = "COMMAND_LINE_FAILED"
-	codeInput     cueline.Code = "INPUT_INVALID"
+	codeInput     cueline.Code = controller.CodeInputInvalid
 	codeSetting   cueline.Code = "SETTING_INVALID"
 	codeAmbiguous cueline.Code = "RUN_AMBIGUOUS"
 	codeNoWorker  cueline.Code = "NO_WORKER"

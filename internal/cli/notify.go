@@ -17,25 +17,25 @@ import (
 // notifyTimeout is how long the --notify program may take.
 const notifyTimeout = 10 * time.Second
 
-// A bell runs the --notify program, beside the run and never in its way.
-type bell struct {
+// A notifier runs the --notify program, beside the run and never in its way.
+type notifier struct {
 	argv    []string
 	dir     string
 	warn    func(string)
-	ringing sync.WaitGroup
+	running sync.WaitGroup
 }
 
-// newBell returns a bell that is silent if program is empty.
-func newBell(program, dir string, warn func(string)) *bell {
+// newNotifier returns a notifier that is silent if program is empty.
+func newNotifier(program, dir string, warn func(string)) *notifier {
 	argv, _ := splitProgram(program)
-	return &bell{argv: argv, dir: dir, warn: warn}
+	return &notifier{argv: argv, dir: dir, warn: warn}
 }
 
-func (b *bell) ring(e cueline.Event) {
+func (b *notifier) send(e cueline.Event) {
 	if len(b.argv) == 0 {
 		return
 	}
-	b.ringing.Go(func() {
+	b.running.Go(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), notifyTimeout)
 		defer cancel()
 		line, err := json.Marshal(e)
@@ -50,17 +50,24 @@ func (b *bell) ring(e cueline.Event) {
 	})
 }
 
-// ringIfUnrecorded tells of a pause that a failing store could not record.
-func (b *bell) ringIfUnrecorded(state *cueline.State, err error) {
+// sendIfUnrecorded tells of a pause that a failing store could not record.
+func (b *notifier) sendIfUnrecorded(state *cueline.State, err error) {
 	stopped, ok := errors.AsType[*cueline.Error](err)
 	if !ok || state == nil || stopped.Code != controller.CodeStoreFailed {
 		return
 	}
 	payload, _ := json.Marshal(stopped) // it holds only strings
-	b.ring(cueline.Event{
+	b.send(cueline.Event{
 		Event: eventlog.Event{Timestamp: time.Now().UTC(), Type: controller.EventRunPaused, Payload: payload},
 		RunID: state.RunID, Round: state.Round, Status: cueline.Paused, Summary: "run paused: " + stopped.Error(),
 	})
 }
 
-func (b *bell) wait() { b.ringing.Wait() }
+func (b *notifier) wait() { b.running.Wait() }
+
+// notifyOfEnd runs the run's own --notify program.
+func (a *app) notifyOfEnd(run *cueline.State, ended cueline.Event) {
+	n := newNotifier(run.Labels[labelPrefix+"notify"], run.Labels[labelPrefix+"dir"], a.err.println)
+	n.send(ended)
+	n.wait()
+}

@@ -15,8 +15,8 @@ import (
 	"github.com/cueline-go/cueline/routing"
 )
 
-// An order is all that a driver needs, in this process or a detached one.
-type order struct {
+// A runSpec is all that a driver needs, in this process or a detached one.
+type runSpec struct {
 	// Resume continues the run RunID. Otherwise Request starts one.
 	Resume  bool
 	RunID   string
@@ -37,16 +37,16 @@ type order struct {
 // labelPrefix marks the labels in which a run keeps the command's settings.
 const labelPrefix = "cli."
 
-// orderFlags are the flags of the commands that drive.
-type orderFlags struct {
+// runFlags are the flags of the commands that drive.
+type runFlags struct {
 	*pflag.FlagSet
-	order
+	runSpec
 	checks, exists, changed, contains []string
 	checkTimeout                      string
 }
 
-func newOrderFlags(cmd *cobra.Command) *orderFlags {
-	f := &orderFlags{FlagSet: cmd.Flags()}
+func newRunFlags(cmd *cobra.Command) *runFlags {
+	f := &runFlags{FlagSet: cmd.Flags()}
 	addSettings(f.FlagSet, anySetting)
 	f.StringVar(&f.Workdir, "workdir", "", "the `FOLDER` that jobs work in (default: the current one)")
 	f.BoolVar(&f.Policy.RequireConfinement, "require-confinement", false, "refuse workers and checks whose writes cannot be confined")
@@ -62,10 +62,10 @@ func newOrderFlags(cmd *cobra.Command) *orderFlags {
 	return f
 }
 
-// orderFor reads the flags into an order: to continue a run, or if that is nil
+// specFor reads the flags into a runSpec: to continue a run, or if that is nil
 // to start one.
-func (a *app) orderFor(f *orderFlags, run *cueline.State) (o order, err error) {
-	o, o.Store = f.order, a.connected
+func (a *app) specFor(f *runFlags, run *cueline.State) (o runSpec, err error) {
+	o, o.Store = f.runSpec, a.connected
 	project := o.Workdir
 	if run != nil {
 		o.Resume, o.RunID, project = true, run.RunID, cmp.Or(run.Workdir, project)
@@ -82,7 +82,7 @@ func (a *app) orderFor(f *orderFlags, run *cueline.State) (o order, err error) {
 	// A run of CueLine for Node has yet to record what a start does.
 	begun := run != nil && run.Routing != nil
 	if begun {
-		if err := o.recall(run); err != nil {
+		if err := o.useRecordedSettings(run); err != nil {
 			return o, err
 		}
 	}
@@ -120,8 +120,8 @@ func (c choices) agreeOnController() error {
 	return nil
 }
 
-// recall puts what a run has recorded before every source but a flag.
-func (o *order) recall(run *cueline.State) error {
+// useRecordedSettings puts what a run has recorded before every source but a flag.
+func (o *runSpec) useRecordedSettings(run *cueline.State) error {
 	if o.Chosen["controller"].Source != fromFlag {
 		if !slices.Contains(controllers(), run.Adapter) {
 			return failure(codeSetting, "name one with --controller", "the run's controller, %s, belongs to another program", run.Adapter)
@@ -148,8 +148,8 @@ func (o *order) recall(run *cueline.State) error {
 	return nil
 }
 
-// labels returns what recall reads.
-func (o order) labels() map[string]string {
+// labels returns what useRecordedSettings reads.
+func (o runSpec) labels() map[string]string {
 	labels := map[string]string{labelPrefix + "dir": o.Dir}
 	for _, s := range settings() {
 		if !s.fixed && s.name != "controller" && s.serves(o.Chosen.value("controller")) {
@@ -166,7 +166,7 @@ func masked(text string) string {
 	return secret.NewMasker(os.Environ(), nil).Mask(text)
 }
 
-func (f *orderFlags) readChecks() (checks []cueline.Check, err error) {
+func (f *runFlags) readChecks() (checks []cueline.Check, err error) {
 	timeout, err := parseDuration(f.checkTimeout)
 	if err != nil {
 		return nil, misusef("--check-timeout: %w", err)

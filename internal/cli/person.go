@@ -23,8 +23,8 @@ type person struct {
 	endQuestion func()
 }
 
-// hear asks for an approval, until it is decided here or anywhere else.
-func (p *person) hear(ctx context.Context, e cueline.Event) {
+// onEvent asks for an approval, until it is decided here or anywhere else.
+func (p *person) onEvent(ctx context.Context, e cueline.Event) {
 	switch {
 	case e.Approval != nil:
 		p.pending = e.Approval
@@ -42,7 +42,7 @@ func (p *person) hear(ctx context.Context, e cueline.Event) {
 		defer close(done)
 		decision, err := p.decide(ctx, approval)
 		if err == nil {
-			_, err = cueline.Signal(context.WithoutCancel(ctx), e.RunID, decision, p.options)
+			_, err = p.runs().Send(context.WithoutCancel(ctx), e.RunID, decision)
 		}
 		if err != nil && ctx.Err() == nil && coded(err).Code != controller.CodeSignalRefused {
 			p.interrupt(fmt.Errorf("the question got no answer: %w", err))
@@ -101,8 +101,9 @@ func (p *person) relay(ctx context.Context, turn cueline.Turn) (string, error) {
 			p.interruptUnlessDone(ctx, err)
 			return "", err
 		}
-		if err = p.checkPaste(ctx, turn.RunID, turn.ID, reply); err == nil {
-			return reply, nil
+		if _, err = p.sendReply(ctx, turn.RunID, turn.ID, reply); err == nil {
+			<-ctx.Done() // the driver has the reply, and ends this call
+			return "", ctx.Err()
 		}
 		question = p.err.paint(yellow, display.Line(coded(err).Message)) + "\n"
 	}

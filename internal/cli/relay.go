@@ -2,13 +2,13 @@ package cli
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/controller"
+	"github.com/cueline-go/cueline/internal/cli/steer"
 	"github.com/cueline-go/cueline/internal/display"
 )
 
@@ -50,7 +50,7 @@ func (a *app) answerCommand() *cobra.Command {
 	f := a.drivingFlags(cmd)
 	return a.onRun(cmd, func(ctx context.Context, state *cueline.State, _ []string) error {
 		if state.Turn == nil {
-			return a.conclude(state, a.noPrompt(state))
+			return a.printResult(state, a.noPrompt(state))
 		}
 		if *file == "-" && a.interactive() && state.Adapter == "relay" && !state.Driven && !f.detach {
 			return a.resume(ctx, f, state) // which asks for the paste
@@ -58,8 +58,8 @@ func (a *app) answerCommand() *cobra.Command {
 		answered, err := a.answer(ctx, state, *file)
 		switch {
 		case err != nil:
-			return a.conclude(state, err)
-		case !live(answered):
+			return a.printResult(state, err)
+		case !steer.HasDriver(answered):
 			return a.resume(ctx, f, answered)
 		}
 		return a.acknowledge(answered, "The reply is with the run's driver.")
@@ -68,39 +68,19 @@ func (a *app) answerCommand() *cobra.Command {
 
 func (a *app) answer(ctx context.Context, state *cueline.State, file string) (*cueline.State, error) {
 	reply, err := a.readText(file)
-	if err == nil {
-		err = a.checkPaste(ctx, state.RunID, state.Turn.ID, reply)
-	}
 	if err != nil {
 		return nil, err
 	}
-	return cueline.Signal(ctx, state.RunID, cueline.Answer{TurnID: state.Turn.ID, Text: reply}, a.options)
-}
-
-// checkPaste catches a clipboard that still holds something older. That is the
-// carrier's slip, and should not cost the controller one of its two repairs.
-func (a *app) checkPaste(ctx context.Context, runID, turnID, reply string) error {
-	const next = "copy the chat's new reply, and try again"
-	events, err := cueline.Events(ctx, runID, 0, a.options)
-	if err != nil {
-		return err
-	}
-	words, round := strings.Fields(reply), events[len(events)-1].Round
-	if len(words) == 0 {
-		return failure(codeInput, next, "the reply is empty")
-	}
-	for _, e := range events {
-		earlier := e.Type == controller.EventResponseReceived && e.Round < round
-		switch same := (earlier || opensTurn(e)) && slices.Equal(words, strings.Fields(e.Text)); {
-		case same && earlier:
-			return failure(codeInput, next, "that is the reply of round %d, not one to %s", e.Round, turnID)
-		case same:
-			return failure(codeInput, next, "that is a prompt, not the chat's reply")
-		}
-	}
-	return nil
+	return a.sendReply(ctx, state.RunID, state.Turn.ID, reply)
 }
 
 func opensTurn(e cueline.Event) bool {
 	return e.Type == controller.EventTurnRequested || e.Type == controller.EventRepairRequested
+}
+
+func (a *app) sendReply(ctx context.Context, runID, turnID, reply string) (*cueline.State, error) {
+	if strings.TrimSpace(reply) == "" {
+		return nil, failure(codeInput, "copy the chat's new reply, and try again", "the reply is empty")
+	}
+	return a.runs().Send(ctx, runID, cueline.Answer{TurnID: turnID, Text: reply})
 }

@@ -28,7 +28,7 @@ func (a *app) runCommand() *cobra.Command {
 	f.StringVar(&f.RunID, "run-id", "", "name the run with this `ID`")
 	f.BoolVar(&f.Worktree, "worktree", false, "work in a new git worktree of HEAD, on a branch of its own")
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
-		o, err := a.orderFor(f.orderFlags, nil)
+		o, err := a.specFor(f.runFlags, nil)
 		switch {
 		case err != nil:
 		case *file != "" && len(args) > 0:
@@ -40,7 +40,7 @@ func (a *app) runCommand() *cobra.Command {
 			o.Request, err = a.wordsOrInput(args, "the request")
 		}
 		if err != nil {
-			return a.conclude(nil, err)
+			return a.printResult(nil, err)
 		}
 		return a.carryOut(ctx, o, f.detach)
 	})
@@ -63,7 +63,7 @@ change the controller or the routing and raise a budget; the rest is fixed.
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
 		state, err := a.loadRun(ctx, args[0])
 		if err != nil {
-			return a.conclude(nil, err)
+			return a.printResult(nil, err)
 		}
 		return a.resume(ctx, f, state)
 	})
@@ -71,12 +71,12 @@ change the controller or the routing and raise a budget; the rest is fixed.
 }
 
 type drivingFlags struct {
-	*orderFlags
+	*runFlags
 	detach bool
 }
 
 func (a *app) drivingFlags(cmd *cobra.Command) *drivingFlags {
-	f := &drivingFlags{orderFlags: newOrderFlags(cmd)}
+	f := &drivingFlags{runFlags: newRunFlags(cmd)}
 	f.BoolVar(&f.detach, "detach", false, "leave the run going in the background, and print its id")
 	a.withJSON(cmd)
 	return f
@@ -84,22 +84,22 @@ func (a *app) drivingFlags(cmd *cobra.Command) *drivingFlags {
 
 func (a *app) resume(ctx context.Context, f *drivingFlags, state *cueline.State) error {
 	if state.Status.Final() {
-		return a.conclude(state, nil)
+		return a.printResult(state, nil)
 	}
-	o, err := a.orderFor(f.orderFlags, state)
+	o, err := a.specFor(f.runFlags, state)
 	if err != nil {
-		return a.conclude(state, err)
+		return a.printResult(state, err)
 	}
 	return a.carryOut(ctx, o, f.detach)
 }
 
-func (a *app) carryOut(ctx context.Context, o order, detach bool) error {
+func (a *app) carryOut(ctx context.Context, o runSpec, detach bool) error {
 	if !detach {
-		return a.conclude(a.attend(ctx, o))
+		return a.printResult(a.driveHere(ctx, o))
 	}
 	id, err := a.detach(ctx, o)
 	if err != nil {
-		return a.conclude(nil, err)
+		return a.printResult(nil, err)
 	}
 	state, err := cueline.LoadState(ctx, id, a.options)
 	if err != nil {

@@ -18,7 +18,7 @@ func (a *app) uiCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "ui", Short: "Serve the dashboard on loopback, and print its address", Args: cobra.NoArgs}
 	port := cmd.Flags().Int("port", 0, "the `PORT` (default: any free one)")
 	cmd.RunE = a.action(func(ctx context.Context, _ []string) error {
-		server, err := dashboard.Listen(*port, dashboard.Config{Options: a.options, Continue: a.continueDetached, Version: version})
+		server, err := dashboard.Listen(*port, dashboard.Config{Options: a.options, Continue: a.continueDetached, Notify: a.notifyOfEnd, Version: version})
 		if err != nil {
 			return err
 		}
@@ -38,16 +38,16 @@ client starts, and no tool call can widen them.`,
 		Example: `  cueline mcp --root ~/src/shop --check "go test ./..."`,
 		Args:    cobra.NoArgs,
 	}
-	f := newOrderFlags(cmd)
+	f := newRunFlags(cmd)
 	f.StringVar(&f.Workdir, "root", "", "the `FOLDER` that holds every run's workdir (default: the current one)")
 	_ = f.MarkHidden("workdir") // it exists, and here it is another name for --root
 	cmd.RunE = a.action(func(ctx context.Context, _ []string) error {
-		// The order is read once, so that editing a file later changes nothing.
-		fixed, err := a.orderFor(f, nil)
+		// The flags are read once, so that editing a file later changes nothing.
+		fixed, err := a.specFor(f, nil)
 		if err != nil {
 			return err
 		}
-		config := mcpserver.Config{Options: a.options, Root: cmp.Or(fixed.Workdir, fixed.Dir), Version: version, Continue: a.continueDetached}
+		config := mcpserver.Config{Options: a.options, Root: cmp.Or(fixed.Workdir, fixed.Dir), Version: version, Continue: a.continueDetached, Notify: a.notifyOfEnd}
 		config.Options.Policy = fixed.Policy
 		config.Start = func(ctx context.Context, launch mcpserver.Launch) (string, error) {
 			o := fixed

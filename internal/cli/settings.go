@@ -100,9 +100,9 @@ func (c choices) value(name string) string { return c[name].Value }
 
 // choose settles every setting for the project in dir.
 func (a *app) choose(flags *pflag.FlagSet, dir string) (choices, error) {
-	shelves, chosen := a.shelvesOf(dir), choices{}
+	folders, chosen := a.settingsFolders(dir), choices{}
 	for _, s := range settings() {
-		c, place, err := a.lookUp(s, flags, shelves)
+		c, place, err := a.lookUp(s, flags, folders)
 		if err != nil {
 			return nil, err
 		}
@@ -119,17 +119,17 @@ func (a *app) choose(flags *pflag.FlagSet, dir string) (choices, error) {
 	return chosen, nil
 }
 
-func (a *app) lookUp(s setting, flags *pflag.FlagSet, shelves []shelf) (_ choice, place string, _ error) {
+func (a *app) lookUp(s setting, flags *pflag.FlagSet, folders []settingsFolder) (_ choice, place string, _ error) {
 	if flags.Changed(s.name) {
 		return choice{flags.Lookup(s.name).Value.String(), fromFlag}, "--" + s.name, nil
 	}
 	if value := strings.TrimSpace(os.Getenv(s.env())); value != "" {
 		return choice{value, fromEnv}, s.env(), nil
 	}
-	for _, shelf := range shelves {
-		value, err := a.readText(shelf.path(s.name))
+	for _, settingsFolder := range folders {
+		value, err := a.readText(settingsFolder.path(s.name))
 		if !errors.Is(err, os.ErrNotExist) {
-			return choice{strings.TrimSpace(value), shelf.source}, shelf.path(s.name), err
+			return choice{strings.TrimSpace(value), settingsFolder.source}, settingsFolder.path(s.name), err
 		}
 	}
 	return choice{s.fallback, fromDefault}, "", nil

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cueline-go/cueline"
+	"github.com/cueline-go/cueline/internal/cli/steer"
 	"github.com/cueline-go/cueline/internal/display"
 )
 
@@ -44,9 +45,9 @@ func (a *app) printFacts(state *cueline.State) {
 	if state.RoundLimit > 0 {
 		round += fmt.Sprint(" of ", state.RoundLimit)
 	}
-	if turn := state.Turn; turn != nil && live(state) && time.Now().Before(turn.RetryAt) {
+	if turn := state.Turn; turn != nil && steer.HasDriver(state) && time.Now().Before(turn.RetryAt) {
 		round += ", asking again in " + display.Duration(time.Until(turn.RetryAt))
-	} else if turn != nil && live(state) {
+	} else if turn != nil && steer.HasDriver(state) {
 		round += ", asked " + display.Duration(time.Since(turn.AskedAt)) + " ago"
 	}
 	controller := state.Adapter

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/controller"
+	"github.com/cueline-go/cueline/internal/cli/steer"
 	"github.com/cueline-go/cueline/internal/display"
 )
 
@@ -21,7 +22,7 @@ func (a *app) sayCommand() *cobra.Command {
 	return a.onRun(a.withJSON(cmd), func(ctx context.Context, state *cueline.State, args []string) error {
 		text, err := a.wordsOrInput(args, "the note")
 		if err == nil {
-			state, err = cueline.Signal(ctx, state.RunID, cueline.Note{Text: text}, a.options)
+			state, err = a.runs().Send(ctx, state.RunID, cueline.Note{Text: text})
 		}
 		if err != nil {
 			return err
@@ -55,7 +56,7 @@ func (a *app) decisionCommand(approve bool) *cobra.Command {
 		if cmd.Flags().Changed("hash") {
 			decision.CommandHash = *hash
 		}
-		state, err := cueline.Signal(ctx, state.RunID, decision, a.options)
+		state, err := a.runs().Send(ctx, state.RunID, decision)
 		if err != nil {
 			return err
 		}
@@ -72,20 +73,11 @@ func (a *app) cancelCommand() *cobra.Command {
 	}
 	reason := cmd.Flags().String("reason", "", "the `REASON` to record")
 	return a.onRun(a.withJSON(cmd), func(ctx context.Context, state *cueline.State, args []string) error {
-		// With no driver the run ends in this process, which then owes the notice.
-		bell := newBell(state.Labels[labelPrefix+"notify"], state.Labels[labelPrefix+"dir"], a.err.println)
-		defer bell.wait()
-		opts := a.options
-		opts.OnEvent = func(e cueline.Event) {
-			if e.Status.Final() {
-				bell.ring(e)
-			}
-		}
 		job := strings.Join(args, "")
 		if len(args) > 0 && job == "" {
 			return misusef("the job's name is empty")
 		}
-		state, err := cueline.Signal(ctx, state.RunID, cueline.Cancel{Job: job, Reason: *reason}, opts)
+		state, err := a.runs().Send(ctx, state.RunID, cueline.Cancel{Job: job, Reason: *reason})
 		switch {
 		case err != nil:
 			return err
@@ -104,8 +96,12 @@ func (a *app) acknowledge(state *cueline.State, done string) error {
 		return a.out.printJSON(a.resultOf(state, nil))
 	}
 	a.out.println(done)
-	if !live(state) && !state.Status.Final() {
+	if !steer.HasDriver(state) && !state.Status.Final() {
 		a.printNext(a.out, state)
 	}
 	return nil
+}
+
+func (a *app) runs() steer.Runs {
+	return steer.Runs{Options: a.options, StartDriver: a.continueDetached, Notify: a.notifyOfEnd}
 }

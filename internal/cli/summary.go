@@ -12,6 +12,7 @@ import (
 	"github.com/cueline-go/cueline/adapters/relay"
 	"github.com/cueline-go/cueline/controller"
 	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/internal/cli/steer"
 	"github.com/cueline-go/cueline/internal/display"
 )
 
@@ -61,8 +62,8 @@ func (a *app) resultOf(s *cueline.State, err error) result {
 	return r
 }
 
-// conclude reports how a driving command ended.
-func (a *app) conclude(state *cueline.State, err error) error {
+// printResult reports how a driving command ended.
+func (a *app) printResult(state *cueline.State, err error) error {
 	if _, misused := errors.AsType[misuse](err); misused {
 		return err
 	}
@@ -134,13 +135,13 @@ func (a *app) nextCommands(state *cueline.State) []string {
 		return []string{on("diff"), on("receipt")}
 	case state.Status.Final():
 		return nil
-	case state.Approval != nil && live(state):
+	case state.Approval != nil && steer.HasDriver(state):
 		return []string{decide}
 	case state.Approval != nil:
 		return []string{decide, on("continue")}
 	case state.Turn != nil && state.Adapter == "relay":
 		return []string{on("prompt") + "    # give this to the chat", on("answer") + "    # and its reply to this"}
-	case live(state):
+	case steer.HasDriver(state):
 		return []string{on("log -f")}
 	case code == controller.CodeStagnant:
 		return []string{on("say") + ` "WHAT TO TRY"`, on("continue")}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/controller"
+	"github.com/cueline-go/cueline/internal/cli/steer"
 	"github.com/cueline-go/cueline/internal/display"
 	"github.com/cueline-go/cueline/runner"
 )
@@ -33,15 +34,12 @@ func eventLine(out *stream, e cueline.Event) string {
 
 func roundName(round int) string { return fmt.Sprint("round ", round) }
 
-// live says whether a driver will act on a signal.
-func live(state *cueline.State) bool { return state.Status == cueline.Running && state.Driven }
-
 // standing is a run's status, which tells a live run from one that lost its driver.
 func standing(out *stream, state *cueline.State) string {
 	switch {
 	case state.Status == cueline.Running && !state.Driven:
 		return out.paint(red, "running, but its driver has died")
-	case state.Approval != nil && live(state):
+	case state.Approval != nil && steer.HasDriver(state):
 		return out.paint(yellow, "running, awaits approval")
 	case state.Pause != nil:
 		return out.paint(yellow, "paused") + " (" + display.Line(string(state.Pause.Code)) + ")"

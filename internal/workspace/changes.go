@@ -4,23 +4,16 @@ import (
 	"context"
 	"io"
 
+	"github.com/cueline-go/cueline/internal/filetree"
 	"github.com/cueline-go/cueline/internal/workspace/objects"
 )
 
 // The kinds of Change.
 const (
-	Added    = "added"
-	Modified = "modified"
-	Deleted  = "deleted"
+	Added    = filetree.Added
+	Modified = filetree.Modified
+	Deleted  = filetree.Deleted
 )
-
-// A Change is what happened to one file. Lines are not counted in a binary file.
-type Change struct {
-	Path       string `json:"path"`
-	Kind       string `json:"kind"`
-	Insertions int    `json:"insertions,omitempty"`
-	Deletions  int    `json:"deletions,omitempty"`
-}
 
 func kindOf(existed, exists bool) string {
 	switch {
@@ -37,7 +30,7 @@ func (w *Workspace) Changes(ctx context.Context, span Span) ([]Change, error) {
 	deltas, err := w.diff(ctx, span)
 	var changes []Change
 	for _, d := range deltas {
-		changes = append(changes, Change{d.Path, kindOf(d.Old.Mode != 0, d.New.Mode != 0), d.Insertions, d.Deletions})
+		changes = append(changes, Change{Path: d.Path, Kind: kindOf(d.Old.Mode != 0, d.New.Mode != 0), Insertions: d.Insertions, Deletions: d.Deletions})
 	}
 	return changes, err
 }

@@ -11,24 +11,17 @@ import (
 	"slices"
 
 	"github.com/cueline-go/cueline/internal/disk"
+	"github.com/cueline-go/cueline/internal/filetree"
 	"github.com/cueline-go/cueline/internal/git"
 	"github.com/cueline-go/cueline/internal/workspace/objects"
 )
 
-// A Checkpoint is the state of the workspace at one moment.
-type Checkpoint struct {
-	// Tree is git's id for the files. Equal content gives an equal id anywhere.
-	Tree string `json:"tree"`
-	// Git is a digest of the configuration and hooks of the repositories around
-	// and in the workspace. It is empty if there are none.
-	Git string `json:"git,omitempty"`
-}
-
-// A Span is the way from one tree to another.
-type Span struct {
-	From string `json:"from"`
-	To   string `json:"to"`
-}
+// Checkpoint, Span and Change are those of package filetree.
+type (
+	Checkpoint = filetree.Checkpoint
+	Span       = filetree.Span
+	Change     = filetree.Change
+)
 
 // memo is what one checkpoint saves the next from doing again.
 type memo struct {

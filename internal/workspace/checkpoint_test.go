@@ -129,9 +129,9 @@ func TestLeftovers(t *testing.T) {
 	p.write(files{"report": "edited\n", "code": "2\n"})
 	c, err = p.Checkpoint(t.Context(), check)
 	p.is.NoErr(err)
-	changes, err := p.Changes(t.Context(), Span{check.From, c.Tree})
+	changes, err := p.Changes(t.Context(), Span{From: check.From, To: c.Tree})
 	p.is.NoErr(err)
-	p.is.Equal(changes, []Change{{"code", Modified, 1, 1}, {"report", Added, 1, 0}})
+	p.is.Equal(changes, []Change{changeOf("code", Modified, 1, 1), changeOf("report", Added, 1, 0)})
 
 	// On another machine the trees are missing.
 	p.cfg.Home = scratch(t)
@@ -190,7 +190,7 @@ func TestCheckpointLimits(t *testing.T) {
 	cancel()
 	_, err = p.Checkpoint(ctx, Span{})
 	p.is.Equal(err, context.Canceled)
-	_, err = p.Changes(t.Context(), Span{"--output=x", "HEAD"})
+	_, err = p.Changes(t.Context(), Span{From: "--output=x", To: "HEAD"})
 	p.fails(err, "not the id of a git object")
 }
 

@@ -138,7 +138,7 @@ func (p *project) checkpoint() Checkpoint {
 func (p *project) job(work func()) Span {
 	from := p.checkpoint().Tree
 	work()
-	return Span{from, p.checkpoint().Tree}
+	return Span{From: from, To: p.checkpoint().Tree}
 }
 
 // stored lists the paths in a new checkpoint, as git reads them.

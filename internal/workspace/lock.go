@@ -14,7 +14,8 @@ import (
 	"github.com/cueline-go/cueline/internal/filelock"
 )
 
-// A Lease is the held writer lock. Of Release and Leave, only the first call counts.
+// A Lease is the held writer lock. Of Release and Leave, only the first
+// call counts. A nil Lease holds nothing.
 type Lease struct {
 	files []*os.File
 	once  sync.Once
@@ -66,7 +67,12 @@ func (l *Lease) acquire(ctx context.Context, locks, root string) error {
 
 // Files returns the files that carry the lock. On Unix a process that inherits
 // them keeps the lock for as long as it lives, even if this one is killed.
-func (l *Lease) Files() []*os.File { return slices.Clone(l.files) }
+func (l *Lease) Files() []*os.File {
+	if l == nil {
+		return nil
+	}
+	return slices.Clone(l.files)
+}
 
 // Release ends the lock, also for processes that inherited it.
 func (l *Lease) Release() { l.end(filelock.Unlock) }
@@ -75,6 +81,9 @@ func (l *Lease) Release() { l.end(filelock.Unlock) }
 func (l *Lease) Leave() { l.end(func(*os.File) {}) }
 
 func (l *Lease) end(beforeClose func(*os.File)) {
+	if l == nil {
+		return
+	}
 	l.once.Do(func() {
 		for _, f := range slices.Backward(l.files) {
 			beforeClose(f)

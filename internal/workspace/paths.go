@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/cueline-go/cueline/internal/disk"
+	"github.com/cueline-go/cueline/internal/filetree"
 	"github.com/cueline-go/cueline/internal/realpath"
 )
 
@@ -52,18 +53,6 @@ func (w *Workspace) resolve(dir, name string) (string, error) {
 		return "", errOutside
 	}
 	return filepath.ToSlash(rel), nil
-}
-
-// Within reports whether a slash-separated path is one of the roots or below one.
-func Within(name string, roots []string) bool {
-	name = path.Clean(name)
-	return slices.ContainsFunc(roots, func(root string) bool {
-		root = path.Clean(root)
-		if root == "." {
-			return !path.IsAbs(name) && name != ".." && !strings.HasPrefix(name, "../")
-		}
-		return name == root || strings.HasPrefix(name, strings.TrimSuffix(root, "/")+"/")
-	})
 }
 
 // admit resolves a path for a built-in, and refuses .git and what is ignored.
@@ -154,3 +143,6 @@ func listed(names []string) string {
 	}
 	return strings.Join(names, ", ")
 }
+
+// Within reports whether a slash-separated path is one of the roots or below one.
+func Within(name string, roots []string) bool { return filetree.Within(name, roots) }

@@ -106,7 +106,7 @@ func planUndo(root *os.Root, histories map[string]*history) (swaps []swap, chang
 			edited = append(edited, quote(rel))
 		default:
 			swaps = append(swaps, swap{Path: rel, Old: now})
-			changes = append(changes, Change{rel, kindOf(now.exists(), !goes(rel)), h.deletions[at], h.insertions[at]})
+			changes = append(changes, Change{Path: rel, Kind: kindOf(now.exists(), !goes(rel)), Insertions: h.deletions[at], Deletions: h.insertions[at]})
 		}
 	}
 	if len(edited) > 0 {

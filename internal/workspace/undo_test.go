@@ -30,9 +30,9 @@ func TestPatchAppliesAndUndoRestores(t *testing.T) {
 	changes, err := Open(p.cfg).Changes(t.Context(), span)
 	p.is.NoErr(err)
 	p.is.Equal(changes, []Change{
-		{"a", Added, 1, 0}, {"a.b", Modified, 1, 1}, {"a/b", Deleted, 0, 1}, {"a0", Deleted, 0, 1}, {"a0/deep/x", Added, 1, 0},
-		{"bin", Modified, 0, 0}, {"link", Modified, 1, 1}, {"new\nline", Deleted, 0, 1}, {"new/dir/file", Added, 0, 0},
-		{"run.sh", Modified, 0, 0}, {"tab\t\"é\xff", Modified, 1, 1},
+		changeOf("a", Added, 1, 0), changeOf("a.b", Modified, 1, 1), changeOf("a/b", Deleted, 0, 1), changeOf("a0", Deleted, 0, 1), changeOf("a0/deep/x", Added, 1, 0),
+		changeOf("bin", Modified, 0, 0), changeOf("link", Modified, 1, 1), changeOf("new\nline", Deleted, 0, 1), changeOf("new/dir/file", Added, 0, 0),
+		changeOf("run.sh", Modified, 0, 0), changeOf("tab\t\"é\xff", Modified, 1, 1),
 	})
 	var patch bytes.Buffer
 	p.is.NoErr(p.Patch(t.Context(), &patch, span))
@@ -126,5 +126,9 @@ func TestUndoReportsWhatItChanged(t *testing.T) {
 	p := started(t, files{"a": "0\n"})
 	first := p.job(func() { p.write(files{"a": "0\n1\n", "b": "new\n"}) })
 	second := p.job(func() { p.write(files{"a": "0\n1\n2\n3\n"}) })
-	p.is.Equal(p.undo(first, second), []Change{{"a", Modified, 0, 3}, {"b", Deleted, 0, 1}})
+	p.is.Equal(p.undo(first, second), []Change{changeOf("a", Modified, 0, 3), changeOf("b", Deleted, 0, 1)})
+}
+
+func changeOf(path, kind string, insertions, deletions int) Change {
+	return Change{Path: path, Kind: kind, Insertions: insertions, Deletions: deletions}
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/cueline-go/cueline"
-	"github.com/cueline-go/cueline/controller"
 )
 
 // The bounds on a request's body leave room for the longest text that a signal
@@ -54,12 +53,12 @@ func (s *Server) answer(ctx context.Context, runID string, form url.Values) erro
 }
 
 func (s *Server) note(ctx context.Context, runID string, form url.Values) error {
-	_, err := cueline.Signal(ctx, runID, cueline.Note{Text: form.Get("text")}, s.config.Options)
+	_, err := s.runs.Send(ctx, runID, cueline.Note{Text: form.Get("text")})
 	return err
 }
 
 func (s *Server) cancel(ctx context.Context, runID string, form url.Values) error {
-	_, err := cueline.Signal(ctx, runID, cueline.Cancel{Job: form.Get("job"), Reason: form.Get("reason")}, s.config.Options)
+	_, err := s.runs.Send(ctx, runID, cueline.Cancel{Job: form.Get("job"), Reason: form.Get("reason")})
 	return err
 }
 
@@ -74,28 +73,11 @@ func (s *Server) resume(ctx context.Context, runID string, _ url.Values) error {
 	if state.Status.Final() {
 		return refusal{http.StatusConflict, "the run is already " + string(state.Status)}
 	}
-	return s.ensureDriver(ctx, state)
+	_, err = s.runs.Continue(ctx, state)
+	return err
 }
 
-// unblock sends what a run was waiting for, and sees that the run goes on.
 func (s *Server) unblock(ctx context.Context, runID string, message cueline.Message) error {
-	state, err := cueline.Signal(ctx, runID, message, s.config.Options)
-	if err != nil || s.config.Continue == nil {
-		return err
-	}
-	if err := s.ensureDriver(ctx, state); err != nil {
-		return fmt.Errorf("that is on record, but the run did not continue: %w", err)
-	}
-	return nil
-}
-
-func (s *Server) ensureDriver(ctx context.Context, state *cueline.State) error {
-	if state.Status.Final() || state.Status == cueline.Running && state.Driven {
-		return nil
-	}
-	err := s.config.Continue(ctx, state.RunID)
-	if known, ok := errors.AsType[*cueline.Error](err); ok && known.Code == controller.CodeRunLocked {
-		return nil // Somebody else was quicker.
-	}
+	_, err := s.runs.Unblock(ctx, runID, message)
 	return err
 }

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/cueline-go/cueline"
+	"github.com/cueline-go/cueline/internal/cli/steer"
 )
 
 // shutdownGrace is how long an action in progress may take to finish.
@@ -29,6 +30,8 @@ type Config struct {
 	// Continue gives a run a driver, and returns once that driver holds the run.
 	// If it is nil, the page shows the command to type instead.
 	Continue func(ctx context.Context, runID string) error
+	// Notify is that of steer.Runs.
+	Notify func(*cueline.State, cueline.Event)
 	// Version is shown on the page.
 	Version string
 }
@@ -36,6 +39,7 @@ type Config struct {
 // A Server is a dashboard that has its port.
 type Server struct {
 	config    Config
+	runs      steer.Runs
 	listener  net.Listener
 	token     string
 	spool     spool
@@ -49,6 +53,7 @@ func Listen(port int, config Config) (*Server, error) {
 		return nil, fmt.Errorf("%d is not a port: choose one up to 65535, or 0 for any free one", port)
 	}
 	s := &Server{config: config, token: rand.Text()}
+	s.runs = steer.Runs{Options: config.Options, StartDriver: config.Continue, Notify: config.Notify}
 	var err error
 	if s.spool, err = spoolOf(config.Options); err != nil {
 		return nil, err

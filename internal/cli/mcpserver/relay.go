@@ -2,7 +2,6 @@ package mcpserver
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/adapters/relay"
@@ -48,12 +47,9 @@ func (s *server) answerPrompt(ctx context.Context, in answerInput) (turn, error)
 	if _, err := s.loadRelay(ctx, in.RunID); err != nil {
 		return turn{}, err
 	}
-	run, err := cueline.Signal(ctx, in.RunID, cueline.Answer{TurnID: in.TurnID, Text: in.Text}, s.Options)
+	run, err := s.runs.Unblock(ctx, in.RunID, cueline.Answer{TurnID: in.TurnID, Text: in.Text})
 	if err != nil {
-		return turn{}, err
-	}
-	if run, err = s.drive(ctx, run); err != nil {
-		return turn{}, fmt.Errorf("the reply is on record, and continue_run will act on it once this is mended: %w", err)
+		return turn{}, driverFailure(ctx, err)
 	}
 	return s.nextTurn(ctx, run)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/cueline-go/cueline"
+	"github.com/cueline-go/cueline/internal/cli/steer"
 )
 
 // Clients give up on a call, some of them after a minute.
@@ -39,6 +40,8 @@ type Config struct {
 	// ctx is done. Their errors are shown to the client.
 	Start    func(ctx context.Context, launch Launch) (runID string, err error)
 	Continue func(ctx context.Context, runID string) error
+	// Notify is that of steer.Runs.
+	Notify func(*cueline.State, cueline.Event)
 }
 
 // A Launch is the part of a new run that the client chooses.
@@ -71,7 +74,8 @@ func serve(ctx context.Context, config Config, transport mcp.Transport) error {
 	}
 	protocol := mcp.NewServer(&mcp.Implementation{Name: "cueline", Version: config.Version}, &mcp.ServerOptions{Instructions: instructions})
 	protocol.AddReceivingMiddleware(limitCalls(ctx))
-	(&server{config, bounds}).addTools(protocol)
+	runs := steer.Runs{Options: config.Options, StartDriver: config.Continue, Notify: config.Notify}
+	(&server{config, bounds, runs}).addTools(protocol)
 	if err := protocol.Run(ctx, transport); ctx.Err() == nil {
 		return err
 	}
@@ -81,6 +85,7 @@ func serve(ctx context.Context, config Config, transport mcp.Transport) error {
 type server struct {
 	Config
 	bounds bounds
+	runs   steer.Runs
 }
 
 // limitCalls ends each call after maxCall, or with the server, which would

@@ -49,24 +49,12 @@ func (s *server) continueRun(ctx context.Context, in runInput) (status, error) {
 	if run.Approval != nil {
 		return status{}, refusal(controller.CodeApprovalRequired, nextStep(run), "run %s holds a dispatch that no tool can approve", run.RunID)
 	}
-	return statusOf(s.drive(ctx, run))
-}
-
-// drive sees to it that a run has a driver, unless it is final.
-func (s *server) drive(ctx context.Context, run *cueline.State) (*cueline.State, error) {
-	if run.Status.Final() || run.Status == cueline.Running && run.Driven {
-		return run, nil
-	}
-	failed := s.Continue(ctx, run.RunID)
-	run, err := s.load(ctx, run.RunID)
-	if failed != nil && (err != nil || !run.Driven) { // else another driver came first
-		return nil, driverFailure(ctx, failed)
-	}
-	return run, err
+	run, err = s.runs.Continue(ctx, run)
+	return statusOf(run, driverFailure(ctx, err))
 }
 
 func driverFailure(ctx context.Context, err error) error {
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return refusal(codeDriverSlow, "call list_runs to see whether one has since", "no driver took the run within %s", maxCall)
 	}
 	return err
@@ -83,7 +71,7 @@ func (s *server) cancelRun(ctx context.Context, in cancelInput) (status, error) 
 	if _, err := s.load(ctx, in.RunID); err != nil {
 		return status{}, err
 	}
-	run, err := cueline.Signal(ctx, in.RunID, cueline.Cancel{Job: in.Job, Reason: cmp.Or(in.Reason, "cancelled by an MCP client")}, s.Options)
+	run, err := s.runs.Send(ctx, in.RunID, cueline.Cancel{Job: in.Job, Reason: cmp.Or(in.Reason, "cancelled by an MCP client")})
 	if err != nil {
 		return status{}, err
 	}
@@ -102,5 +90,5 @@ func (s *server) addNote(ctx context.Context, in noteInput) (status, error) {
 	if _, err := s.loadToSteer(ctx, in.RunID); err != nil {
 		return status{}, err
 	}
-	return statusOf(cueline.Signal(ctx, in.RunID, cueline.Note{Text: in.Text}, s.Options))
+	return statusOf(s.runs.Send(ctx, in.RunID, cueline.Note{Text: in.Text}))
 }

@@ -1,0 +1,126 @@
+package controller
+
+import (
+	"github.com/cueline-go/cueline/controller/runstate"
+)
+
+// The plain data of a run. Package runstate documents each type.
+//
+//nolint:revive // an alias needs no second comment
+type (
+	Code        = runstate.Code
+	Error       = runstate.Error
+	Event       = runstate.Event
+	Job         = runstate.Job
+	JobKind     = runstate.JobKind
+	Result      = runstate.Result
+	Confinement = runstate.Confinement
+	Changes     = runstate.Changes
+	Change      = runstate.Change
+	ChangeKind  = runstate.ChangeKind
+	Policy      = runstate.Policy
+	WorkPolicy  = runstate.WorkPolicy
+	Check       = runstate.Check
+	Status      = runstate.Status
+	State       = runstate.State
+	OpenTurn    = runstate.OpenTurn
+	Approval    = runstate.Approval
+	Usage       = runstate.Usage
+	Gate        = runstate.Gate
+	GateKind    = runstate.GateKind
+	GateStatus  = runstate.GateStatus
+)
+
+// The constants of those types, and the types of event.
+const (
+	CodeInterrupted      = runstate.CodeInterrupted
+	CodeMaxRounds        = runstate.CodeMaxRounds
+	CodeMaxDuration      = runstate.CodeMaxDuration
+	CodeStagnant         = runstate.CodeStagnant
+	CodeApprovalRequired = runstate.CodeApprovalRequired
+	CodeRepairExhausted  = runstate.CodeRepairExhausted
+	CodeControllerFailed = runstate.CodeControllerFailed
+	CodeRateLimited      = runstate.CodeRateLimited
+	CodeCheckpointFailed = runstate.CodeCheckpointFailed
+	CodeStoreFailed      = runstate.CodeStoreFailed
+	CodeSuperseded       = runstate.CodeSuperseded
+
+	CodeRequestEmpty    = runstate.CodeRequestEmpty
+	CodeRequestTooLong  = runstate.CodeRequestTooLong
+	CodeAdapterMissing  = runstate.CodeAdapterMissing
+	CodeNested          = runstate.CodeNested
+	CodeHomeUnknown     = runstate.CodeHomeUnknown
+	CodeWorkdirInvalid  = runstate.CodeWorkdirInvalid
+	CodePolicyInvalid   = runstate.CodePolicyInvalid
+	CodePolicyFixed     = runstate.CodePolicyFixed
+	CodeRoutingInvalid  = runstate.CodeRoutingInvalid
+	CodeNoReviewer      = runstate.CodeNoReviewer
+	CodeRunIDInvalid    = runstate.CodeRunIDInvalid
+	CodeRunExists       = runstate.CodeRunExists
+	CodeRunNotFound     = runstate.CodeRunNotFound
+	CodeRunLocked       = runstate.CodeRunLocked
+	CodeRunNotFinal     = runstate.CodeRunNotFinal
+	CodeLogInvalid      = runstate.CodeLogInvalid
+	CodeFormatUnknown   = runstate.CodeFormatUnknown
+	CodeJobNotFound     = runstate.CodeJobNotFound
+	CodeInputInvalid    = runstate.CodeInputInvalid
+	CodeSignalRefused   = runstate.CodeSignalRefused
+	CodeUndoConflict    = runstate.CodeUndoConflict
+	CodeUndoUnconfirmed = runstate.CodeUndoUnconfirmed
+	CodeVerifyFailed    = runstate.CodeVerifyFailed
+
+	EventRunCreated         = runstate.EventRunCreated
+	EventRunResumed         = runstate.EventRunResumed
+	EventRunPaused          = runstate.EventRunPaused
+	EventRunCompleted       = runstate.EventRunCompleted
+	EventRunBlocked         = runstate.EventRunBlocked
+	EventRunCancelled       = runstate.EventRunCancelled
+	EventTurnRequested      = runstate.EventTurnRequested
+	EventRepairRequested    = runstate.EventRepairRequested
+	EventConversationOpened = runstate.EventConversationOpened
+	EventTurnFailed         = runstate.EventTurnFailed
+	EventResponseReceived   = runstate.EventResponseReceived
+	EventResponseRejected   = runstate.EventResponseRejected
+	EventCommandAccepted    = runstate.EventCommandAccepted
+	EventApprovalRequested  = runstate.EventApprovalRequested
+	EventApprovalDecided    = runstate.EventApprovalDecided
+	EventJobRegistered      = runstate.EventJobRegistered
+	EventJobStatus          = runstate.EventJobStatus
+	EventTreeObserved       = runstate.EventTreeObserved
+	EventCompletionRefused  = runstate.EventCompletionRefused
+	EventNoteAdded          = runstate.EventNoteAdded
+	EventCancelRequested    = runstate.EventCancelRequested
+
+	WorkerJob = runstate.WorkerJob
+	CheckJob  = runstate.CheckJob
+	ReviewJob = runstate.ReviewJob
+
+	Confined               = runstate.Confined
+	BuiltIn                = runstate.BuiltIn
+	SelfSandboxed          = runstate.SelfSandboxed
+	Unconfined             = runstate.Unconfined
+	ConfinementUnavailable = runstate.ConfinementUnavailable
+
+	Added    = runstate.Added
+	Modified = runstate.Modified
+	Deleted  = runstate.Deleted
+
+	WorkAllow = runstate.WorkAllow
+	WorkAsk   = runstate.WorkAsk
+	WorkDeny  = runstate.WorkDeny
+
+	Running   = runstate.Running
+	Paused    = runstate.Paused
+	Complete  = runstate.Complete
+	Blocked   = runstate.Blocked
+	Cancelled = runstate.Cancelled
+
+	GateCheck   = runstate.GateCheck
+	GateProtect = runstate.GateProtect
+	GateReview  = runstate.GateReview
+	GateGit     = runstate.GateGit
+
+	GateOpen   = runstate.GateOpen
+	GatePassed = runstate.GatePassed
+	GateFailed = runstate.GateFailed
+)

@@ -1,0 +1,85 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/cueline-go/cueline/controller/internal/core"
+	"github.com/cueline-go/cueline/internal/filetree"
+	"github.com/cueline-go/cueline/internal/workspace"
+	"github.com/cueline-go/cueline/runner"
+)
+
+// runBuiltin serves a job that needs no program, whatever the Runner is.
+func (d deps) runBuiltin(ctx context.Context, t core.JobTask) runner.Outcome {
+	ctx, cancel := context.WithTimeout(ctx, t.Resolved.Timeout)
+	defer cancel()
+	dir, task := cmp.Or(t.Dir, "."), t.Job.Spec.Task
+	switch t.Builtin {
+	case "read":
+		return builtinOutcome(d.files.Read(ctx, dir, task))
+	case "search":
+		return builtinOutcome(d.files.Search(ctx, dir, task))
+	case "edit":
+		return builtinOutcome(d.files.Edit(ctx, t.Job.ID, dir, task, t.Owns))
+	}
+	return builtinOutcome("", d.checkFile(ctx, t))
+}
+
+// reattachBuiltin finishes an edit from its journal. The others change nothing,
+// so one whose answer never reached the log may as well never have started.
+func (d deps) reattachBuiltin(ctx context.Context, t core.JobTask) (_ runner.Outcome, err error) {
+	if t.Builtin != "edit" {
+		return runner.Outcome{}, runner.ErrNotStarted
+	}
+	if t.Resolved.Origin != d.builtinOrigin() {
+		return runner.Outcome{}, runner.ErrLost
+	}
+	// A half-done edit is finished even for a run that is stopping.
+	lease, _ := d.files.Lock(ctx)
+	defer lease.Release()
+	report, err := d.files.FinishEdit(context.WithoutCancel(ctx), t.Job.ID)
+	if errors.Is(err, workspace.ErrNotStarted) {
+		return runner.Outcome{}, runner.ErrNotStarted
+	}
+	return builtinOutcome(report, err), nil
+}
+
+func builtinOutcome(output string, err error) runner.Outcome {
+	o := runner.Outcome{Status: runner.Succeeded, Output: output}
+	switch {
+	case err == nil:
+		return o
+	case errors.Is(err, context.DeadlineExceeded):
+		o.Status = runner.TimedOut
+	case errors.Is(err, context.Canceled):
+		o.Status = runner.Cancelled
+	default:
+		o.Status = runner.Failed
+	}
+	o.Error = err.Error()
+	return o
+}
+
+func (d deps) checkFile(ctx context.Context, t core.JobTask) error {
+	c := t.Check
+	if !d.files.Exists(c.Path) {
+		return fmt.Errorf("%s does not exist", c.Path)
+	}
+	if c.Contains != "" {
+		if found, err := d.files.Contains(c.Path, c.Contains); err != nil || !found {
+			return cmp.Or(err, fmt.Errorf("%s does not contain %q", c.Path, c.Contains))
+		}
+	}
+	if !c.Changed {
+		return nil
+	}
+	changes, err := d.files.Changes(ctx, filetree.Span{From: t.BaseTree, To: t.Job.TreeBefore})
+	if err != nil || !slices.ContainsFunc(changes, filetree.Under(c.Path)) {
+		return cmp.Or(err, fmt.Errorf("%s has not changed since the run began", c.Path))
+	}
+	return nil
+}

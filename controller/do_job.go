@@ -1,0 +1,114 @@
+package controller
+
+import (
+	"context"
+	"errors"
+
+	"github.com/cueline-go/cueline/controller/internal/core"
+	"github.com/cueline-go/cueline/internal/workspace"
+	"github.com/cueline-go/cueline/runner"
+)
+
+// prepareJob reports the start that must be in the log before a writer runs.
+func (d deps) prepareJob(ctx context.Context, e core.PrepareJob) taskResult {
+	t, lease, halt := d.lockAndCheckpoint(ctx, e.JobTask)
+	if halt != nil {
+		return taskResult{halt: halt}
+	}
+	return taskResult{events: []core.Payload{t.Started()}, lease: lease}
+}
+
+func (d deps) lockAndCheckpoint(ctx context.Context, t core.JobTask) (_ core.JobTask, lease *workspace.Lease, halt *Error) {
+	if t.BaseTree == "" && d.isSimulator() && t.Builtin == "" {
+		return t, nil, nil
+	}
+	lease, err := d.files.Lock(ctx)
+	if err != nil {
+		return t, nil, core.CheckpointFailure(err)
+	}
+	if t.BaseTree == "" {
+		return t, lease, nil
+	}
+	before, err := d.files.Checkpoint(ctx, t.Leftovers)
+	if halt := t.PauseFor(err); halt != nil {
+		lease.Release()
+		return t, nil, halt
+	}
+	d.warn("a job runs without checkpoints", err)
+	return t.After(before), lease, nil
+}
+
+// runJob sees a job that the log calls running through to its end. It starts the
+// job only if that has certainly not happened: either this driver recorded the
+// start, or the runner says so.
+func (d deps) runJob(ctx context.Context, e core.RunJob, lease *workspace.Lease) taskResult {
+	t, f := e.JobTask, core.JobFacts{Err: runner.ErrNotStarted}
+	if !e.Start {
+		f.Outcome, f.Err = d.reattach(ctx, t)
+	}
+	if f.Late = !errors.Is(f.Err, runner.ErrNotStarted); !f.Late {
+		if !e.Start && core.Writes(t.Job) && ctx.Err() == nil {
+			var halt *Error
+			if t, lease, halt = d.lockAndCheckpoint(ctx, t); halt != nil && ctx.Err() == nil {
+				return taskResult{halt: halt}
+			}
+		}
+		switch {
+		case stopOf(ctx) != nil:
+			f.Outcome, f.Err = runner.Outcome{Status: runner.Cancelled}, nil
+		case ctx.Err() != nil && !e.Start:
+			f.Err = runner.ErrDetached
+		default:
+			f.Outcome, f.Err = d.startJob(ctx, t, lease)
+		}
+	}
+	if errors.Is(f.Err, runner.ErrDetached) && ctx.Err() != nil {
+		lease.Leave()
+		return taskResult{}
+	}
+	f.Stop = stopOf(ctx)
+
+	if core.Writes(t.Job) && t.Job.TreeBefore != "" {
+		if lease == nil {
+			// Without the lock the checkpoint is still worth having: it is marked late.
+			lease, _ = d.files.Lock(ctx)
+		}
+		d.lookAfterJob(context.WithoutCancel(ctx), t, &f)
+	}
+	lease.Release()
+	return reported(t.Ended(f, d.mask))
+}
+
+func stopOf(ctx context.Context) *core.JobStop {
+	stop, _ := errors.AsType[*core.JobStop](context.Cause(ctx))
+	return stop
+}
+
+// reattach asks what became of a job that an earlier driver may have started.
+func (d deps) reattach(ctx context.Context, t core.JobTask) (runner.Outcome, error) {
+	reattacher, ok := d.Runner.(runner.Reattacher)
+	switch {
+	case t.FromNode:
+		return nodeOutcome(d.Home, t.Job.ID)
+	case t.Builtin != "":
+		return d.reattachBuiltin(ctx, t)
+	case ok:
+		return reattacher.Reattach(ctx, t.Resolved)
+	}
+	return runner.Outcome{}, runner.ErrLost
+}
+
+func (d deps) startJob(ctx context.Context, t core.JobTask, lease *workspace.Lease) (runner.Outcome, error) {
+	// An earlier job may have put a link where this one's folder was.
+	if t.Dir != "" && t.Unroutable == nil {
+		_, t.Unroutable = d.files.Resolve(".", t.Dir)
+	}
+	switch {
+	case t.Unroutable != nil:
+		return runner.Outcome{Status: runner.Failed, Error: "never started: " + t.Unroutable.Error()}, nil
+	case t.Builtin != "":
+		return d.runBuiltin(ctx, t), nil
+	}
+	t.Resolved.Hold = lease.Files()
+	return d.Runner.Run(ctx, t.Resolved)
+}

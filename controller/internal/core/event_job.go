@@ -1,0 +1,218 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/cueline-go/cueline/controller/runstate"
+	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/internal/filetree"
+	"github.com/cueline-go/cueline/runner"
+)
+
+// jobRegistered registers the dispatch's next job, or one of the gate's.
+type jobRegistered struct {
+	JobID string   `json:"job_id"`
+	Key   string   `json:"job_key"`
+	Gate  *gateJob `json:"gate,omitempty"`
+}
+
+// A gateJob is a check or a review that no command asked for.
+type gateJob struct {
+	Kind runstate.JobKind `json:"kind"`
+	Task string           `json:"task"`
+	// Candidate and Tree are a review's: who judges, and what.
+	Candidate string `json:"candidate,omitempty"`
+	Tree      string `json:"tree,omitempty"`
+}
+
+func (*jobRegistered) eventType() string { return runstate.EventJobRegistered }
+
+func (e *jobRegistered) check(r *run) error {
+	if r.byID[e.JobID] != nil || r.byKey[e.Key] != nil {
+		return fmt.Errorf("job %s is registered already", e.Key)
+	}
+	if e.Gate != nil {
+		return unless(r.commandIs(envelope.Complete), "nobody asked to complete")
+	}
+	asked := r.commandIs(envelope.Dispatch) && !r.needsApproval() && len(r.Active.Routes) > 0 && r.Active.Routes[0].Key == e.Key
+	return unless(asked, "no accepted command asks for the job")
+}
+
+func (e *jobRegistered) apply(r *run) {
+	var j *job
+	if g := e.Gate; g == nil {
+		rt, spec := r.Active.Routes[0], *specOf(r.Active.Command, e.Key)
+		j = r.add(runstate.Job{ID: e.JobID, Spec: spec, Kind: r.kindOf(spec), Candidate: rt.Candidate})
+		j.Route, r.Active.Routes = route{Dir: rt.Dir, Owns: rt.Owns}, r.Active.Routes[1:]
+	} else {
+		spec := envelope.JobSpec{Key: e.Key, Lane: CheckLane, Mode: envelope.Advise, Task: g.Task}
+		j = r.add(runstate.Job{ID: e.JobID, Spec: spec, Kind: g.Kind, Gate: true, Candidate: g.Candidate})
+		if g.Kind == runstate.ReviewJob && r.Policy.Review != "" {
+			j.Spec.Lane, j.TreeBefore, r.Gate.Reviews[g.Tree] = r.Policy.Review, g.Tree, j.ID
+		}
+	}
+	if check, ok := findCheck(r.Policy, j.Spec.Task); ok && j.Kind == runstate.CheckJob {
+		r.Gate.Checks[check.Name] = j.ID
+	}
+}
+
+func (e *jobRegistered) describe(r *run, view *runstate.Event) { r.byID[e.JobID].describe(view) }
+
+func (r *run) add(registered runstate.Job) *job {
+	j := &job{Job: registered, Registered: r.Head.Sequence}
+	j.Round, j.Status = r.Round, runner.Pending
+	r.AllJobs, r.byID[j.ID], r.byKey[j.Spec.Key] = append(r.AllJobs, j), j, j
+	r.showInNextPrompt(j)
+	return j
+}
+
+// A treeReport is a checkpoint, and how it differs from the start of the run.
+type treeReport struct {
+	filetree.Checkpoint
+	Changes runstate.Changes `json:"changes,omitzero"`
+	// Touched lists the protected paths that differ.
+	Touched []string `json:"touched,omitempty"`
+}
+
+func (s *treeReport) applyTo(r *run) {
+	r.Tree, r.Changes, r.Gate.Touched = s.Tree, s.Changes, s.Touched
+	if was := r.Gate.GitWas; was != nil && *was == s.Git {
+		r.Gate.GitWas = nil
+	}
+}
+
+// jobStatus starts a job, or ends it.
+type jobStatus struct {
+	JobID string `json:"job_id"`
+	runstate.Result
+	// GitBefore goes with TreeBefore.
+	GitBefore string `json:"git_before,omitempty"`
+	// Seen is the workspace after a job that writes.
+	Seen *treeReport `json:"seen,omitempty"`
+	// Leftovers replaces the span of files that checks created.
+	Leftovers   *filetree.Span `json:"leftovers,omitempty"`
+	Interrupted bool           `json:"interrupted,omitempty"`
+}
+
+func (*jobStatus) eventType() string { return runstate.EventJobStatus }
+
+func (e *jobStatus) check(r *run) error {
+	j := r.byID[e.JobID]
+	switch {
+	case j == nil || !j.Status.Active():
+		return fmt.Errorf("job %s is not active", e.JobID)
+	case e.Status != runner.Running:
+		ends := []runner.Status{runner.Cancelled, runner.Failed}
+		if j.Status == runner.Running {
+			ends = append(ends, runner.Succeeded, runner.TimedOut, runner.Ambiguous)
+		}
+		return unless(slices.Contains(ends, e.Status), "the job cannot end so")
+	case j.Status == runner.Running:
+		return fmt.Errorf("job %s is started twice", j.Spec.Key)
+	}
+	writer := r.activeJob(func(other *job) bool { return other.Status == runner.Running && Writes(other.Job) })
+	return unless(writer == nil || !Writes(j.Job), "two writers overlap")
+}
+
+func (e *jobStatus) apply(r *run) {
+	j := r.byID[e.JobID]
+	started, before := j.Status == runner.Running, cmp.Or(e.TreeBefore, j.TreeBefore)
+	j.Result, j.Interrupted = e.Result, e.Interrupted
+	j.TreeBefore, j.GitBefore = before, cmp.Or(e.GitBefore, j.GitBefore)
+	r.showInNextPrompt(j)
+
+	if e.Status == runner.Running {
+		j.StartedAt, j.Started, j.Epoch, j.Origin = r.UpdatedAt, r.Head.Sequence, r.Epoch, r.Driver.RunnerOrigin
+		if j.Builtin = r.builtinOf(j); j.Builtin != "" {
+			j.Origin = r.Driver.BuiltinOrigin
+		}
+		if isWork(j.Job) {
+			r.Gate.LastWork = j.Started
+		}
+		if r.Active != nil {
+			r.Active.Observed = false
+		}
+		return
+	}
+
+	if j.FinishedAt.IsZero() {
+		j.FinishedAt = r.UpdatedAt
+	}
+	j.UnknownEffects = started && isWork(j.Job) && j.Status != runner.Succeeded && j.Confinement != runstate.BuiltIn
+	if !j.Gate {
+		r.resetRepeats()
+	}
+	if e.Leftovers != nil {
+		r.Gate.Leftovers = *e.Leftovers
+	}
+	if e.Seen != nil {
+		if e.Seen.Git != j.GitBefore && r.Gate.GitWas == nil {
+			r.Gate.GitWas = new(j.GitBefore)
+		}
+		e.Seen.applyTo(r)
+	}
+}
+
+func (e *jobStatus) describe(r *run, view *runstate.Event) { r.byID[e.JobID].describe(view) }
+
+func (j *job) describe(view *runstate.Event) {
+	view.Job = new(j.Job)
+	view.Summary = fmt.Sprintf("job %s %s", j.Spec.Key, j.Status)
+	switch {
+	case j.Kind == runstate.CheckJob && j.Status.Active():
+		view.Summary += fmt.Sprintf(" (%s)", j.Spec.Task)
+	case j.Status.Active():
+		view.Summary += fmt.Sprintf(" (%s, %s)", cmp.Or(j.Candidate, j.Spec.Lane), j.Spec.Mode)
+	case !j.StartedAt.IsZero():
+		view.Summary += " after " + max(0, j.FinishedAt.Sub(j.StartedAt)).Round(time.Millisecond).String()
+	}
+	for _, detail := range []string{j.Error, j.Report().Changes} {
+		if detail != "" {
+			view.Summary += "; " + detail
+		}
+	}
+}
+
+// builtinOf names the built-in that serves the job, if any.
+func (r *run) builtinOf(j *job) string {
+	if j.Kind == runstate.CheckJob {
+		if check, _ := findCheck(r.Policy, j.Spec.Task); len(check.Argv) == 0 {
+			return CheckLane
+		}
+		return ""
+	}
+	if r.Routing == nil {
+		return ""
+	}
+	candidate, _ := r.Routing.Candidate(j.Spec.Lane, j.Candidate)
+	return candidate.Builtin
+}
+
+// treeObserved is the gate's look at the workspace. Seen is nil if there was no
+// checkpoint to be had and no gate needs one.
+type treeObserved struct {
+	Seen *treeReport `json:"seen"`
+}
+
+func (*treeObserved) eventType() string { return runstate.EventTreeObserved }
+
+func (*treeObserved) check(r *run) error {
+	return unless(r.commandIs(envelope.Complete), "nobody asked to complete")
+}
+
+func (e *treeObserved) apply(r *run) {
+	r.Active.Observed = true
+	if e.Seen != nil {
+		e.Seen.applyTo(r)
+	}
+}
+
+func (e *treeObserved) describe(_ *run, view *runstate.Event) {
+	view.Summary = "gate: no checkpoint could be taken"
+	if e.Seen != nil {
+		view.Summary = fmt.Sprintf("gate: tree %.12s; files changed since the start: %d", e.Seen.Tree, e.Seen.Changes.Total)
+	}
+}

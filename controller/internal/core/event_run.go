@@ -1,0 +1,217 @@
+package core
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/cueline-go/cueline/controller/runstate"
+	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/routing"
+)
+
+// Setup is what is fixed when a run starts. It is recorded because a job could
+// edit the files that it came from.
+type Setup struct {
+	Format  int             `json:"format"`
+	Workdir string          `json:"workdir"`
+	Policy  runstate.Policy `json:"policy"`
+	Routing *routing.Config `json:"routing"`
+	Facts
+	BaseTree      string `json:"base_tree,omitempty"`
+	NoCheckpoints string `json:"no_checkpoints,omitempty"`
+}
+
+// Facts is the part of a Setup that a State does not show.
+type Facts struct {
+	Nonce string `json:"nonce"`
+	// Ignore holds the ignore rules, which only the driver reads.
+	Ignore   json.RawMessage `json:"ignore"`
+	Overview string          `json:"overview,omitempty"`
+	// Cache is the user's cache folder, which checks may write.
+	Cache string `json:"cache,omitempty"`
+	// Reviewer is the reviewing candidate in the lane Policy.Review.
+	Reviewer string `json:"reviewer,omitempty"`
+}
+
+func (s Setup) applyTo(r *run) {
+	r.Format, r.Workdir, r.Policy, r.Routing, r.Facts = s.Format, s.Workdir, s.Policy, s.Routing, s.Facts
+	r.BaseTree, r.Tree, r.NoCheckpoints = s.BaseTree, s.BaseTree, s.NoCheckpoints
+	r.RoundLimit, r.TimeLimit = r.Round+s.Policy.MaxRounds, s.Policy.MaxDuration
+	r.Gate.Checks, r.Gate.Reviews = map[string]string{}, map[string]string{}
+	r.Elapsed = 0
+}
+
+// DriverInfo is what can differ from one driver of a run to the next.
+type DriverInfo struct {
+	Adapter string `json:"adapter"`
+	// Withhold names the secrets of every adapter that the run has had.
+	Withhold []string `json:"withhold,omitempty"`
+	// RunnerOrigin and BuiltinOrigin name where claims on jobs are kept.
+	RunnerOrigin  string `json:"runner_origin,omitempty"`
+	BuiltinOrigin string `json:"builtin_origin,omitempty"`
+	// Usable lists, by lane and mode, the candidates that could take a job.
+	Usable map[string]map[envelope.Mode][]string `json:"usable,omitempty"`
+}
+
+type runCreated struct {
+	RunID   string            `json:"run_id"`
+	Request string            `json:"request"`
+	Labels  map[string]string `json:"labels,omitempty"`
+	Setup
+	Driver DriverInfo `json:"host"`
+}
+
+// Created returns a run's first event.
+func Created(runID, request string, labels map[string]string, setup Setup, driver DriverInfo) Payload {
+	return &runCreated{RunID: runID, Request: ValidText(request), Labels: labels, Setup: setup, Driver: driver}
+}
+
+func (r *run) setup() Setup {
+	return Setup{Format: r.Format, Workdir: r.Workdir, Policy: r.Policy, Routing: r.Routing, Facts: r.Facts, BaseTree: r.BaseTree}
+}
+
+func (*runCreated) eventType() string { return runstate.EventRunCreated }
+
+func (e *runCreated) check(*run) error {
+	return unless(e.Routing != nil && e.Nonce != "", "the run has no routing or no nonce")
+}
+
+func (e *runCreated) apply(r *run) {
+	r.Request, r.Labels, r.Status, r.CreatedAt = e.Request, maps.Clone(e.Labels), runstate.Running, r.UpdatedAt
+	r.RunID, r.Driver, r.Adapter = e.RunID, e.Driver, e.Driver.Adapter
+	e.applyTo(r)
+}
+
+func (e *runCreated) describe(_ *run, view *runstate.Event) {
+	view.Summary, view.Text = "run started in "+e.Workdir, e.Request
+	if e.NoCheckpoints != "" {
+		view.Summary += "; no checkpoints: " + e.NoCheckpoints
+	}
+}
+
+type runResumed struct {
+	PreviousStatus runstate.Status   `json:"previous_status"`
+	Driver         DriverInfo        `json:"host"`
+	Labels         map[string]string `json:"labels,omitempty"`
+	// The limits are set when they are raised, and the routing when it is replaced.
+	RoundLimit      int             `json:"round_limit,omitempty"`
+	TimeLimit       time.Duration   `json:"time_limit,omitempty"`
+	Routing         *routing.Config `json:"routing,omitempty"`
+	NewConversation bool            `json:"new_conversation,omitempty"`
+	// Setup supplies what a run of CueLine for Node lacks.
+	Setup *Setup `json:"setup,omitempty"`
+}
+
+func (*runResumed) eventType() string { return runstate.EventRunResumed }
+
+func (e *runResumed) check(r *run) error {
+	return unless(e.Setup == nil || r.Format == 0 && e.Setup.Routing != nil, "a run is set up once, with its routing")
+}
+
+func (e *runResumed) apply(r *run) {
+	if e.Setup != nil {
+		e.Setup.applyTo(r)
+	}
+	if e.NewConversation {
+		r.leaveConversation()
+	}
+	if e.Routing != nil {
+		r.Routing = e.Routing
+	}
+	if r.Conversation.Briefed && (e.Routing != nil || !SameJSON(e.Driver.Usable, r.Driver.Usable)) {
+		r.Conversation.Rebrief = true
+	}
+	if r.MustPause != nil || e.NewConversation {
+		r.Conversation.Retries = retryCounts{}
+	}
+	r.Conversation.Unsent = 0        // the last driver may have sent the turn before it died
+	r.Conversation.Retries.Sends = 0 // a turn that a crash kept from being sent is no failed send
+	if r.pausedBy(runstate.CodeStagnant) {
+		r.Repeats = 0
+	}
+	if r.Active != nil {
+		r.Active.Observed = false // anyone may have edited the tree meanwhile
+	}
+	if e.Labels != nil {
+		r.Labels = maps.Clone(e.Labels)
+	}
+	r.Driver, r.Adapter = e.Driver, e.Driver.Adapter
+	r.RoundLimit, r.TimeLimit = cmp.Or(e.RoundLimit, r.RoundLimit), cmp.Or(e.TimeLimit, r.TimeLimit)
+	r.Status, r.Pause, r.MustPause = runstate.Running, nil, nil
+	r.Epoch++
+}
+
+func (e *runResumed) describe(_ *run, view *runstate.Event) {
+	view.Summary = "run continued"
+	if e.NewConversation {
+		view.Summary += " in a new conversation on " + e.Driver.Adapter
+	}
+	if e.Routing != nil {
+		view.Summary += ", with new routing"
+	}
+	if e.RoundLimit > 0 {
+		view.Summary += fmt.Sprintf(", up to round %d", e.RoundLimit)
+	}
+}
+
+type runPaused struct{ runstate.Error }
+
+func (*runPaused) eventType() string { return runstate.EventRunPaused }
+
+func (*runPaused) check(r *run) error {
+	return unless(r.Status == runstate.Running, "the run is not running")
+}
+
+func (e *runPaused) apply(r *run) {
+	r.Status, r.Pause = runstate.Paused, &runstate.Error{Code: e.Code, Message: e.Message, Next: e.Next}
+}
+
+func (e *runPaused) describe(_ *run, view *runstate.Event) {
+	view.Summary = fmt.Sprintf("run paused: %s: %s", e.Code, e.Message)
+}
+
+type runEnded struct {
+	status            runstate.Status
+	Reason            string `json:"reason,omitempty"`
+	FinalDeliveryText string `json:"final_delivery_text,omitempty"`
+	// Tree is what the gates passed on.
+	Tree string `json:"tree,omitempty"`
+}
+
+func (e *runEnded) eventType() string {
+	switch e.status {
+	case runstate.Complete:
+		return runstate.EventRunCompleted
+	case runstate.Blocked:
+		return runstate.EventRunBlocked
+	}
+	return runstate.EventRunCancelled
+}
+
+func (e *runEnded) check(r *run) error {
+	if j := r.activeJob(anyJob); j != nil {
+		return fmt.Errorf("job %s is still %s", j.Spec.Key, j.Status)
+	}
+	asked := map[runstate.Status]bool{runstate.Complete: r.commandIs(envelope.Complete), runstate.Blocked: r.commandIs(envelope.Blocked), runstate.Cancelled: r.Cancel != nil}
+	return unless(asked[e.status], "nobody asked for the run to end so")
+}
+
+func (e *runEnded) apply(r *run) {
+	r.Status, r.Reason, r.FinalDeliveryText = e.status, e.Reason, e.FinalDeliveryText
+	r.Turn, r.Approval, r.Active = nil, nil, nil
+}
+
+func (e *runEnded) describe(_ *run, view *runstate.Event) {
+	view.Summary, view.Text = "run "+string(e.status), e.FinalDeliveryText
+	if e.Reason != "" {
+		view.Summary += ": " + e.Reason
+	}
+}
+
+func (r *run) commandIs(actions ...envelope.Action) bool {
+	return r.Active != nil && slices.Contains(actions, r.Active.Command.Action)
+}

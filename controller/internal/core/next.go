@@ -1,0 +1,174 @@
+package core
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/cueline-go/cueline/controller/runstate"
+	"github.com/cueline-go/cueline/envelope"
+)
+
+// Next says what to record and do. It decides from the run and the input alone,
+// so a crash needs no recovery code: the next driver asks the same question.
+func (r *Run) Next(in Input) Plan {
+	p := &planner{in: in, wanted: map[TaskID]bool{}, Plan: Plan{Stop: map[TaskID]error{}}}
+	r.run.next(p)
+	if len(p.Record) > 0 {
+		return Plan{Record: p.Record}
+	}
+	for id := range in.Active {
+		if !p.wanted[id] {
+			p.Stop[id] = ErrNotNeeded
+		}
+	}
+	return p.Plan
+}
+
+func (r *run) next(p *planner) {
+	if r.Status != runstate.Running {
+		return
+	}
+	if reasons := r.earlyRefusals(); len(reasons) > 0 {
+		p.record(&completionRefused{Reasons: reasons})
+		return
+	}
+	if r.cancelHopelessJobs(p); len(p.Record) > 0 {
+		return
+	}
+	var pause *runstate.Error
+	if ending := r.ending(); ending == nil {
+		pause = r.proceed(p)
+	} else if r.activeJob(anyJob) == nil {
+		p.record(ending)
+	}
+	if pause != nil {
+		// Only the running jobs still get attention.
+		p.Start = nil
+		clear(p.wanted)
+	}
+	r.superviseJobs(p, pause != nil)
+	if pause != nil && len(p.in.Active)+len(p.Start)+len(p.Record) == 0 {
+		p.record(&runPaused{*pause})
+	}
+}
+
+// proceed starts jobs and moves the round on, or says why the run must pause.
+func (r *run) proceed(p *planner) (pause *runstate.Error) {
+	if pause := cmp.Or(p.in.Halt, r.MustPause, r.outOfTime(p)); pause != nil {
+		return pause
+	}
+	if r.startJobs(p); len(p.Record) > 0 {
+		return nil
+	}
+	return r.advance(p)
+}
+
+// ending returns the run's last event, if it is to end whatever the gates say.
+func (r *run) ending() Payload {
+	switch {
+	case r.Cancel != nil:
+		return &runEnded{status: runstate.Cancelled, Reason: r.Cancel.Reason}
+	case r.commandIs(envelope.Blocked):
+		return &runEnded{status: runstate.Blocked, Reason: r.Active.Command.Reason, FinalDeliveryText: r.Active.Command.FinalDeliveryText}
+	}
+	return nil
+}
+
+func (r *run) outOfTime(p *planner) *runstate.Error {
+	if r.TimeLimit == 0 {
+		return nil
+	}
+	if deadline := r.DrivenAt.Add(r.TimeLimit - r.Elapsed); p.in.Now.Before(deadline) {
+		p.wakeAt(deadline)
+		return nil
+	}
+	return Failure(runstate.CodeMaxDuration, "continue the run to grant as much again", "the run has used its time, %s", r.TimeLimit)
+}
+
+// advance takes the round one step on: prompt, reply, command, jobs, next prompt.
+func (r *run) advance(p *planner) (pause *runstate.Error) {
+	switch {
+	case r.Turn != nil && p.in.Now.Before(r.Turn.RetryAt):
+		p.wakeAt(r.Turn.RetryAt)
+	case r.Turn != nil:
+		r.getReply(p)
+	case r.Conversation.Reply != nil:
+		r.judgeReply(p)
+	case r.commandIs(envelope.Complete):
+		r.gate(p)
+	case r.Approval != nil && p.in.AwaitApproval:
+	case r.Approval != nil:
+		return Failure(runstate.CodeApprovalRequired, "approve or deny it", "a dispatch with a work job awaits approval")
+	case r.needsApproval():
+		p.record(&approvalRequested{Hash: r.Active.Hash})
+	case r.Active != nil && len(r.Active.Routes) > 0:
+		for _, rt := range r.Active.Routes {
+			p.record(&jobRegistered{JobID: r.jobID(rt.Key), Key: rt.Key})
+		}
+	case r.holdsPrompt(p):
+	case !r.Conversation.RoundOpen && r.Round >= r.RoundLimit:
+		return Failure(runstate.CodeMaxRounds, "continue the run to grant as many again", "the run has used its %d rounds", r.RoundLimit)
+	case !r.Conversation.RoundOpen && r.Repeats >= r.Policy.MaxStagnantRounds:
+		return Failure(runstate.CodeStagnant, "add a note that gives it a direction, then continue the run",
+			"the controller sent the same command %d times with no new evidence", r.Repeats+1)
+	default:
+		p.record(r.nextTurn(p.in))
+	}
+	return nil
+}
+
+func (r *run) jobID(key string) string { return r.deriveID("job", 20, key) }
+
+func (r *run) kindOf(spec envelope.JobSpec) runstate.JobKind {
+	if spec.Lane == CheckLane && len(r.Policy.Checks) > 0 {
+		return runstate.CheckJob
+	}
+	return runstate.WorkerJob
+}
+
+// holdsPrompt says whether the next prompt must wait for a job.
+func (r *run) holdsPrompt(p *planner) bool {
+	if r.activeJob(func(j *job) bool { return !j.Spec.Background }) != nil {
+		return true
+	}
+	if !r.commandIs(envelope.Wait) {
+		return false
+	}
+	command := r.Active.Command
+	named := r.named(command.JobIDs)
+	if r.activeJob(func(j *job) bool { return len(named) == 0 || slices.Contains(named, j) }) == nil {
+		return false
+	}
+	if command.WaitMS == nil {
+		return true
+	}
+	deadline := r.Active.At.Add(time.Duration(*command.WaitMS) * time.Millisecond)
+	if p.in.Now.Before(deadline) {
+		p.wakeAt(deadline)
+	}
+	return p.in.Now.Before(deadline)
+}
+
+// A planner builds a Plan.
+type planner struct {
+	Plan
+	in Input
+	// wanted holds every task that should be under way, whether or not it is.
+	wanted map[TaskID]bool
+}
+
+func (p *planner) record(events ...Payload) { p.Record = append(p.Record, events...) }
+
+// want asks for a task, and builds its effect unless it is under way already.
+func (p *planner) want(id TaskID, build func(task) Effect) {
+	if p.wanted[id] = true; !p.in.Active[id] {
+		p.Start = append(p.Start, build(task{id}))
+	}
+}
+
+func (p *planner) wakeAt(at time.Time) {
+	if p.WakeAt.IsZero() || at.Before(p.WakeAt) {
+		p.WakeAt = at
+	}
+}

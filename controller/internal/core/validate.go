@@ -1,0 +1,137 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/cueline-go/cueline/controller/runstate"
+	"github.com/cueline-go/cueline/envelope"
+)
+
+// The codes of faults that only the run's state can show.
+const (
+	faultWorkDenied  = "WORK_DENIED"
+	faultPathOutside = "PATH_OUTSIDE_WORKDIR"
+	faultAfter       = "JOB_AFTER_INVALID"
+	faultCheck       = "CHECK_UNKNOWN"
+	faultInspect     = "JOB_INSPECT_FAILED"
+)
+
+type faults []envelope.Fault
+
+func (f *faults) add(code, format string, args ...any) {
+	*f = append(*f, envelope.Fault{Code: code, Message: fmt.Sprintf(format, args...)})
+}
+
+// judgeReply accepts or rejects the controller's reply. All its faults go back
+// together, and no job is registered unless every one is valid.
+func (r *run) judgeReply(p *planner) {
+	id := TaskID(fmt.Sprint("route ", r.Conversation.Asked))
+	if p.in.Active[id] {
+		p.wanted[id] = true
+		return
+	}
+	e := RouteJobs{task: task{id}, Setup: r.setup(), repairs: r.Conversation.Retries.Repairs}
+	if e.command, e.found = envelope.Parse(*r.Conversation.Reply, r.identity()); len(e.found) == 0 {
+		var fresh []envelope.JobSpec
+		fresh, e.found = r.validateCommand(e.command)
+		for _, spec := range fresh {
+			denied := spec.Mode == envelope.Work && r.Policy.Work == runstate.WorkDeny
+			e.Jobs = append(e.Jobs, JobToRoute{ID: r.jobID(spec.Key), Spec: spec, Skip: denied || r.kindOf(spec) == runstate.CheckJob})
+		}
+	}
+	if len(e.Jobs) == 0 {
+		p.record(e.Routed(nil, p.in.Mask))
+		return
+	}
+	p.want(id, func(task) Effect { return e })
+}
+
+// validateCommand checks a well-formed command against the run. It returns the jobs that
+// are new, each after its predecessors.
+func (r *run) validateCommand(c envelope.Command) (fresh []envelope.JobSpec, found faults) {
+	for _, name := range c.JobIDs {
+		if r.find(name) == nil {
+			found.add(string(runstate.CodeJobNotFound), "there is no job %q", name)
+		}
+	}
+	if len(found) == 0 && (c.EvidenceOffset != nil || c.EvidenceHash != "") {
+		r.validateWindow(c, &found)
+	}
+	for _, spec := range c.Jobs {
+		switch earlier := r.byKey[spec.Key]; {
+		case earlier == nil:
+			r.validateJob(c, spec, &found)
+			fresh = append(fresh, spec)
+		case !SameJSON(withDefaults(earlier.Spec), withDefaults(spec)):
+			found.add(envelope.DuplicateJobKey, "the job_key %q already names a different job: choose a new key", spec.Key)
+		}
+	}
+	return inOrder(fresh, &found), found
+}
+
+func withDefaults(spec envelope.JobSpec) envelope.JobSpec {
+	spec.Required, spec.TimeoutMS = new(spec.IsRequired()), int(spec.Timeout().Milliseconds())
+	return spec
+}
+
+func (r *run) validateWindow(c envelope.Command, found *faults) {
+	jobs := r.named(c.JobIDs)
+	if len(c.JobIDs) == 0 {
+		jobs = r.AllJobs
+	}
+	if len(jobs) != 1 {
+		found.add(faultInspect, "evidence_offset and evidence_hash need exactly one job in job_ids")
+		return
+	}
+	output := jobs[0].Output
+	if hash := envelope.EvidenceHash(output); c.EvidenceHash != "" && c.EvidenceHash != hash {
+		found.add(faultInspect, "that job's evidence has the hash %s", hash)
+	}
+	if total := utf8.RuneCountInString(output); c.EvidenceOffset != nil && *c.EvidenceOffset > total {
+		found.add(faultInspect, "that job's evidence ends at offset %d", total)
+	}
+}
+
+// validateJob holds the rules for a job's fields that depend on the run. Their
+// types and limits are in envelope/schema/command.json.
+func (r *run) validateJob(c envelope.Command, spec envelope.JobSpec, found *faults) {
+	if spec.Mode == envelope.Work && r.Policy.Work == runstate.WorkDeny {
+		found.add(faultWorkDenied, "job %s: this run is read-only, so only advise jobs can run", spec.Key)
+	}
+	for _, key := range spec.After {
+		if r.find(key) == nil && specOf(c, key) == nil {
+			found.add(faultAfter, "job %s comes after %q, and there is no such job", spec.Key, key)
+		}
+	}
+	if r.kindOf(spec) != runstate.CheckJob {
+		return
+	}
+	if _, ok := findCheck(r.Policy, spec.Task); !ok {
+		var names []string
+		for _, check := range r.Policy.Checks {
+			names = append(names, check.Name)
+		}
+		found.add(faultCheck, "job %s: the task must be the name of a check, one of %q", spec.Key, names)
+	}
+	if spec.Workdir != "" || spec.Runner != "" || len(spec.Owns) > 0 {
+		found.add(faultCheck, "job %s: a check takes no workdir, runner or owns", spec.Key)
+	}
+}
+
+// inOrder puts each job after its predecessors, and otherwise keeps the order.
+func inOrder(waiting []envelope.JobSpec, found *faults) (sorted []envelope.JobSpec) {
+	for len(waiting) > 0 {
+		i := slices.IndexFunc(waiting, func(spec envelope.JobSpec) bool {
+			return !slices.ContainsFunc(waiting, func(other envelope.JobSpec) bool { return slices.Contains(spec.After, other.Key) })
+		})
+		if i < 0 {
+			found.add(faultAfter, `job %s can never start: "after" goes round in a cycle`, waiting[0].Key)
+			return append(sorted, waiting...)
+		}
+		sorted = append(sorted, waiting[i])
+		waiting = slices.Delete(waiting, i, i+1)
+	}
+	return sorted
+}

@@ -1,0 +1,103 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/cueline-go/cueline/controller/internal/core"
+	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/internal/realpath"
+	"github.com/cueline-go/cueline/runner"
+)
+
+// probe says why a candidate could not take a job now.
+func (c Config) probe(ctx context.Context, s *core.Setup, lane, candidate string, mode envelope.Mode) error {
+	_, err := s.Routing.Choose(ctx, s.Request(envelope.JobSpec{Lane: lane, Runner: candidate, Mode: mode, Task: "probe"}), c.Runner.Available)
+	return err
+}
+
+func (c Config) usable(ctx context.Context, s *core.Setup) map[string]map[envelope.Mode][]string {
+	usable := map[string]map[envelope.Mode][]string{}
+	for name, lane := range s.Routing.Lanes {
+		modes := map[envelope.Mode][]string{}
+		for _, candidate := range lane.Candidates {
+			for _, mode := range []envelope.Mode{envelope.Advise, envelope.Work} {
+				if c.probe(ctx, s, name, candidate.ID, mode) == nil {
+					modes[mode] = append(modes[mode], candidate.ID)
+				}
+			}
+		}
+		if len(modes) > 0 && (name != core.CheckLane || len(s.Policy.Checks) == 0) {
+			usable[name] = modes
+		}
+	}
+	return usable
+}
+
+// driverInfo describes what this driver brings.
+func (c Config) driverInfo(ctx context.Context, s *core.Setup, withheld []string) core.DriverInfo {
+	adapter := c.adapter()
+	secrets := slices.Concat(withheld, adapter.SecretEnv)
+	slices.Sort(secrets)
+	h := core.DriverInfo{Adapter: adapter.Name, Withhold: slices.Compact(secrets), Usable: c.usable(ctx, s), BuiltinOrigin: c.builtinOrigin()}
+	if reattacher, ok := c.Runner.(runner.Reattacher); ok {
+		h.RunnerOrigin = reattacher.Origin()
+	}
+	return h
+}
+
+// builtinOrigin names the disk on which edits keep their journals.
+func (c Config) builtinOrigin() string {
+	machine, _ := os.Hostname()
+	return core.Digest(machine + " " + c.Home)[:16]
+}
+
+// chooseReviewer fixes the lane's first candidate that can review and leaves
+// somebody else to do the work.
+func (c Config) chooseReviewer(ctx context.Context, s *core.Setup) *Error {
+	lane := s.Policy.Review
+	if lane == "" {
+		return nil
+	}
+	canWork := func() bool {
+		for _, modes := range c.usable(ctx, s) {
+			if len(modes[envelope.Work]) > 0 {
+				return true
+			}
+		}
+		return false
+	}
+	couldWork := canWork()
+	why := c.probe(ctx, s, lane, "", envelope.Advise)
+	for _, candidate := range s.Routing.Lanes[lane].Candidates {
+		if c.probe(ctx, s, lane, candidate.ID, envelope.Advise) != nil {
+			continue
+		}
+		if s.Reviewer = candidate.ID; candidate.Builtin != "" {
+			why = errors.New("a built-in cannot review")
+		} else if couldWork && !canWork() {
+			why = errors.New(candidate.ID + " would take no work, and no other candidate can")
+		} else {
+			return nil
+		}
+	}
+	return core.Failure(CodeNoReviewer, "name a lane with an available agent that the work does not need", "lane %q has no independent reviewer: %w", lane, why)
+}
+
+// checksCanRun refuses a check whose program is not installed, which no job
+// could fix. One inside the workspace may be yet to come.
+func (c Config) checksCanRun(ctx context.Context, s *core.Setup) *Error {
+	for _, check := range s.Policy.Checks {
+		if len(check.Argv) == 0 {
+			continue
+		}
+		if job := s.CheckJob(check); !realpath.Contains(s.Workdir, job.Argv[0]) {
+			if err := c.Runner.Available(ctx, job); err != nil {
+				return core.Failure(CodePolicyInvalid, "install the program, or fix the check", "the check %q cannot run: %w", check.Name, err)
+			}
+		}
+	}
+	return nil
+}

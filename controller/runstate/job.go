@@ -1,0 +1,146 @@
+package runstate
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/runner"
+)
+
+// A Job is one piece of work in a run.
+type Job struct {
+	ID   string           `json:"job_id"`
+	Spec envelope.JobSpec `json:"spec"`
+	Kind JobKind          `json:"kind"`
+	// Gate says that the completion gate registered the job, not the controller.
+	Gate bool `json:"gate,omitempty"`
+	// Round is the round in which the job was registered.
+	Round int `json:"round"`
+	// Candidate is who in the lane was chosen for it.
+	Candidate string    `json:"candidate,omitempty"`
+	StartedAt time.Time `json:"started_at,omitzero"`
+	Result
+}
+
+// A JobKind says what a job is for.
+type JobKind string
+
+// The kinds of job.
+const (
+	WorkerJob JobKind = "worker"
+	CheckJob  JobKind = "check"
+	ReviewJob JobKind = "review"
+)
+
+// A Result is a job's status and, once it has ended, its evidence.
+type Result struct {
+	Status     runner.Status `json:"status"`
+	FinishedAt time.Time     `json:"finished_at,omitzero"`
+	// ExitCode is nil if no program exited by itself.
+	ExitCode *int   `json:"exit_code,omitempty"`
+	Error    string `json:"error,omitempty"`
+	// Output is valid UTF-8 with its secrets masked, and at most 256 KiB: the
+	// head and tail of a longer one. It is untrusted, and may hold terminal
+	// escapes. OutputSize and OutputSHA256 describe the whole, raw output.
+	Output       string `json:"output,omitempty"`
+	OutputSize   int64  `json:"output_size,omitempty"`
+	OutputSHA256 string `json:"output_sha256,omitempty"`
+
+	// Model and the token counts are what an agent reported, if anything.
+	Model        string `json:"model,omitempty"`
+	InputTokens  int64  `json:"input_tokens,omitempty"`
+	OutputTokens int64  `json:"output_tokens,omitempty"`
+	// Confinement is empty if the job never ran or its outcome was lost.
+	Confinement Confinement `json:"confinement,omitempty"`
+
+	// TreeBefore and TreeAfter are the checkpoints around a work job or a check;
+	// a review has the tree that it judged as TreeBefore.
+	TreeBefore string  `json:"tree_before,omitempty"`
+	TreeAfter  string  `json:"tree_after,omitempty"`
+	Changes    Changes `json:"changes,omitzero"`
+	// Late says that TreeAfter was taken after a restart, and may hold somebody
+	// else's edits.
+	Late bool `json:"late,omitempty"`
+	// UnknownEffects flags a work job that started and did not succeed: beyond
+	// what Changes shows, nobody knows how far it got.
+	UnknownEffects bool `json:"unknown_effects,omitempty"`
+}
+
+// A Confinement says what limited a job's writes.
+type Confinement string
+
+// The kinds of confinement.
+const (
+	// Confined: the kernel enforced the limits.
+	Confined Confinement = "confined"
+	// BuiltIn: cueline did the job itself, inside the workspace.
+	BuiltIn Confinement = "built-in"
+	// SelfSandboxed: the worker is declared to have a sandbox of its own.
+	SelfSandboxed Confinement = "self-sandboxed"
+	// Unconfined: no limit was asked for.
+	Unconfined Confinement = "unconfined"
+	// ConfinementUnavailable: a limit was asked for and not to be had.
+	ConfinementUnavailable Confinement = "unavailable"
+)
+
+// Changes is how one tree differs from another.
+type Changes struct {
+	// Total counts the changed files, of which Files lists the first 200.
+	Total int      `json:"total"`
+	Files []Change `json:"files,omitempty"`
+}
+
+// A Change is one changed file.
+type Change struct {
+	// Path is relative to the workdir, with forward slashes.
+	Path string     `json:"path"`
+	Kind ChangeKind `json:"kind"`
+	// Insertions and Deletions count lines, and are zero for a binary file.
+	Insertions int `json:"insertions,omitempty"`
+	Deletions  int `json:"deletions,omitempty"`
+}
+
+// A ChangeKind says what happened to a file.
+type ChangeKind string
+
+// The kinds of change.
+const (
+	Added    ChangeKind = "added"
+	Modified ChangeKind = "modified"
+	Deleted  ChangeKind = "deleted"
+)
+
+// String lists the changes on one line.
+func (c Changes) String() string {
+	if c.Total == 0 {
+		return "changed nothing"
+	}
+	var parts []string
+	for _, f := range c.Files {
+		parts = append(parts, fmt.Sprintf("%s %s (+%d -%d)", f.Kind, f.Path, f.Insertions, f.Deletions))
+	}
+	if more := c.Total - len(c.Files); more > 0 {
+		parts = append(parts, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Report returns the job as an observation shows it, with its evidence uncut.
+func (j Job) Report() envelope.JobReport {
+	report := envelope.JobReport{
+		ID: j.ID, Key: j.Spec.Key, Required: j.Spec.IsRequired(),
+		Status: string(j.Status), Error: j.Error, Output: j.Output,
+	}
+	switch {
+	case j.TreeAfter != "" && (j.Kind == WorkerJob && j.Spec.Mode == envelope.Work || j.Changes.Total > 0):
+		report.Changes = j.Changes.String()
+		if j.Late && j.Changes.Total > 0 {
+			report.Changes += "; seen after a restart, so this may include somebody else's edits"
+		}
+	case j.UnknownEffects:
+		report.Changes = "unknown: the job may have done part of its work"
+	}
+	return report
+}

@@ -1,0 +1,153 @@
+// Package runstate holds the plain data that describes a run: its [State], its
+// jobs, its [Policy] and its events. Packages cueline and controller have the
+// same types under the same names, so few programs import this one.
+package runstate
+
+import (
+	"time"
+
+	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/eventlog"
+	"github.com/cueline-go/cueline/routing"
+)
+
+// A Status is the state of a run.
+type Status string
+
+// A run that is Running or Paused can be continued. The others are final.
+const (
+	Running   Status = "running"
+	Paused    Status = "paused"
+	Complete  Status = "complete"
+	Blocked   Status = "blocked"
+	Cancelled Status = "cancelled"
+)
+
+// Final says whether a run in this state has ended for good.
+func (s Status) Final() bool { return s == Complete || s == Blocked || s == Cancelled }
+
+// A State is a run as its log describes it. It is the caller's own copy.
+type State struct {
+	RunID   string `json:"run_id"`
+	Request string `json:"request"`
+	Status  Status `json:"status"`
+	// Driven says that a driver held the run when the state was loaded. It is
+	// the one field that does not come from the log: a run that is Running and
+	// not Driven has lost its driver.
+	Driven bool `json:"driven,omitempty"`
+	// Pause is why a Paused run stopped.
+	Pause *Error `json:"pause,omitempty"`
+	// FinalDeliveryText is the controller's last word to the user.
+	FinalDeliveryText string `json:"final_delivery_text,omitempty"`
+	// Reason is why the run is Blocked or Cancelled.
+	Reason string `json:"reason,omitempty"`
+
+	// Round is the latest round, and RoundLimit the last that the budget allows.
+	Round      int       `json:"round"`
+	RoundLimit int       `json:"round_limit"`
+	CreatedAt  time.Time `json:"created_at"`
+	UpdatedAt  time.Time `json:"updated_at"`
+	// Elapsed is the time spent driving the run, up to its driver's last event.
+	Elapsed time.Duration `json:"elapsed"`
+	// Head is the log's last event.
+	Head eventlog.Head `json:"head"`
+
+	// Workdir, Policy and Routing are unset in a run of CueLine for Node that
+	// has not been continued.
+	Workdir string            `json:"workdir,omitempty"`
+	Policy  Policy            `json:"policy"`
+	Routing *routing.Config   `json:"routing,omitempty"`
+	Labels  map[string]string `json:"labels,omitempty"`
+
+	// Adapter and Address say where the current conversation is.
+	Adapter string `json:"adapter,omitempty"`
+	Address string `json:"address,omitempty"`
+	// Turn is the turn that awaits its reply, if any.
+	Turn *OpenTurn `json:"turn,omitempty"`
+	// Approval is the dispatch that awaits a decision, if any.
+	Approval *Approval `json:"approval,omitempty"`
+	// Usage totals the controller's replies, by adapter and model.
+	Usage []Usage `json:"usage,omitempty"`
+
+	// Jobs holds every job, in the order of registration.
+	Jobs []Job `json:"jobs,omitempty"`
+	// Gates holds what stands between the run and completion.
+	Gates []Gate `json:"gates,omitempty"`
+
+	// BaseTree names the workspace's content at the start, and Tree at the
+	// latest checkpoint. If there are none, NoCheckpoints says why.
+	BaseTree      string `json:"base_tree,omitempty"`
+	Tree          string `json:"tree,omitempty"`
+	NoCheckpoints string `json:"no_checkpoints,omitempty"`
+	// Changes is how Tree differs from BaseTree.
+	Changes Changes `json:"changes,omitzero"`
+}
+
+// Job returns the job with the given id or key.
+func (s *State) Job(idOrKey string) (Job, bool) {
+	for i := len(s.Jobs) - 1; i >= 0; i-- {
+		if j := s.Jobs[i]; j.ID == idOrKey || j.Spec.Key == idOrKey {
+			return j, true
+		}
+	}
+	return Job{}, false
+}
+
+// An OpenTurn is a turn that has no reply yet.
+type OpenTurn struct {
+	ID      string    `json:"id"`
+	Prompt  string    `json:"prompt"`
+	AskedAt time.Time `json:"asked_at"`
+	// RetryAt is when the latest wait for a rate limit ends.
+	RetryAt time.Time `json:"retry_at,omitzero"`
+}
+
+// An Approval is a question to the user: may these jobs run?
+type Approval struct {
+	CommandHash string             `json:"command_hash"`
+	Jobs        []envelope.JobSpec `json:"jobs"`
+}
+
+// Usage totals the replies of one controller. An empty model is unknown.
+type Usage struct {
+	Adapter        string `json:"adapter"`
+	ModelRequested string `json:"model_requested,omitempty"`
+	ModelConfirmed string `json:"model_confirmed,omitempty"`
+	// Signalled says that the replies came through cueline.Signal.
+	Signalled    bool  `json:"signalled,omitempty"`
+	Replies      int   `json:"replies"`
+	InputTokens  int64 `json:"input_tokens,omitempty"`
+	OutputTokens int64 `json:"output_tokens,omitempty"`
+}
+
+// A Gate is one condition of completion, as of the latest checkpoint.
+type Gate struct {
+	Kind GateKind `json:"kind"`
+	// Name is the check's name, the protected path, or the reviewing candidate.
+	Name   string     `json:"name"`
+	Status GateStatus `json:"status"`
+	// JobID is the job whose evidence decides the gate, if any.
+	JobID string `json:"job_id,omitempty"`
+}
+
+// A GateKind says what a [Gate] guards.
+type GateKind string
+
+// The kinds of gate. A GateGit appears only while a job's change to the
+// workspace's git config or hooks stands.
+const (
+	GateCheck   GateKind = "check"
+	GateProtect GateKind = "protect"
+	GateReview  GateKind = "review"
+	GateGit     GateKind = "git"
+)
+
+// A GateStatus says whether a [Gate] is met.
+type GateStatus string
+
+// A gate is GateOpen until it has been decided on the tree as it stands.
+const (
+	GateOpen   GateStatus = "open"
+	GatePassed GateStatus = "passed"
+	GateFailed GateStatus = "failed"
+)
