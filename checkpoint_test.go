@@ -14,17 +14,6 @@ import (
 	"github.com/cueline-go/cueline/runner"
 )
 
-func (g *rig) diff(job string) string {
-	g.Helper()
-	var patch strings.Builder
-	g.NoErr(cueline.Diff(g.t.Context(), &patch, "test", job, g.opts))
-	return patch.String()
-}
-
-func (g *rig) undo(scope cueline.UndoScope) (cueline.Changes, error) {
-	return cueline.Undo(g.t.Context(), "test", scope, g.opts)
-}
-
 func TestAChangeOutsideOwnsFailsTheJob(t *testing.T) {
 	tidy, stray := work("tidy", "echo 1 > a"), work("stray", "echo 2 > a; echo 2 > ../b")
 	tidy.Workdir, tidy.Owns, stray.Workdir, stray.Owns = "src", []string{"a"}, "src", []string{"."}
@@ -107,8 +96,8 @@ func TestDeleteRemovesAFinalRunWhole(t *testing.T) {
 	g.Equal(codeOf(cueline.Delete(t.Context(), "test", g.opts)), controller.CodeRunNotFinal)
 	g.completes(g.resume())
 	g.NoErr(cueline.Delete(t.Context(), "test", g.opts))
-	for _, folder := range []string{"runs", "jobs", "workspaces"} {
-		left, err := os.ReadDir(filepath.Join(g.opts.Home, folder))
+	for _, folder := range []string{"runs", "jobs", "workspaces", "checkpoints/*"} {
+		left, err := filepath.Glob(filepath.Join(g.opts.Home, folder, "*"))
 		g.NoErr(err)
 		g.Equal(len(left), 0)
 	}

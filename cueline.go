@@ -2,7 +2,9 @@ package cueline
 
 import (
 	"context"
+	"errors"
 
+	"github.com/cueline-go/cueline/controller"
 	"github.com/cueline-go/cueline/runner"
 )
 
@@ -31,16 +33,15 @@ func Continue(ctx context.Context, runID string, opts Options) (*State, error) {
 	if err != nil {
 		return nil, err
 	}
-	state, err := config.LoadState(ctx, runID)
-	if err != nil || state.Status.Final() {
-		return state, err
-	}
-	if state.Routing == nil { // CueLine for Node recorded none
+	state, err := config.Continue(ctx, runID)
+	// CueLine for Node recorded no routing, so its runs get the default.
+	if e, ok := errors.AsType[*Error](err); ok && e.Code == controller.CodeRoutingInvalid && state != nil && state.Routing == nil && config.Routing == nil {
 		if config.Routing, err = opts.routing(); err != nil {
 			return state, err
 		}
+		return config.Continue(ctx, runID)
 	}
-	return config.Continue(ctx, runID)
+	return state, err
 }
 
 // LoadState returns a run as its log describes it. It writes nothing.
@@ -52,10 +53,10 @@ func LoadState(ctx context.Context, runID string, opts Options) (*State, error) 
 	return config.LoadState(ctx, runID)
 }
 
-// Signal sends a [Cancel], a [Note], a [Decision] or an [Answer] to a run, and
+// Signal sends a [Message] to a run, and
 // returns the run as it then is. A live driver acts on it within a second; a
-// run without one does at the next [Continue], except that Signal settles a
-// cancelled run itself.
+// run without one does at the next [Continue], except that Signal itself ends a
+// cancelled run or job.
 func Signal(ctx context.Context, runID string, message Message, opts Options) (*State, error) {
 	config, err := opts.config()
 	if err != nil {

@@ -82,7 +82,7 @@ func TestAnEditAfterTheLastPassVoidsIt(t *testing.T) {
 	t.Run("during the gate", func(t *testing.T) {
 		g := gated(t, fix(), fake.Complete("Done."), giveUp)
 		g.on("job check:2 succeeded", func(cueline.Event) { g.write("answer", "43\n") })
-		g.refused("the tree changed after the check")
+		g.Equal(count(g.refused(`the check "tests" did not pass`), controller.CheckJob), 2)
 	})
 }
 
@@ -100,21 +100,6 @@ func TestAProtectedPathBlocksCompletionUntilRestored(t *testing.T) {
 			g.holds(g.saw(3).Notices[0], "the protected path tests has changed")
 		})
 	}
-}
-
-func TestWhatACheckCreatesIsNoPartOfTheTree(t *testing.T) {
-	g := gated(t, fix(), runCheck("first"), runCheck("again"), fake.Complete("Done."))
-	g.opts.Policy.Checks = append(g.opts.Policy.Checks, cueline.Check{Path: "tests/coverage"})
-	g.write("tests/run.sh", "echo $$ > tests/coverage")
-	state := g.completes(g.start())
-	g.Equal(g.job(state, "again").Status, runner.Succeeded)
-	g.Equal(state.Changes.String(), "modified answer (+1 -1)")
-}
-
-func TestACheckThatChangesAFileFails(t *testing.T) {
-	g := gated(t, fake.Complete("Done."), fake.Blocked("No."))
-	g.write("tests/run.sh", "echo 42 > answer")
-	g.holds(g.refused("the check").Jobs[0].Error, "this one changed answer")
 }
 
 func TestFileChecks(t *testing.T) {

@@ -49,8 +49,10 @@ func Verify(ctx context.Context, runID, head string, opts Options) (*State, erro
 	return config.Verify(ctx, runID, head)
 }
 
-// Diff writes, as a patch, what one job changed, or if job is empty how the
-// latest checkpoint differs from the first. The patch is not masked.
+// Diff writes, as a patch, what one job changed, or if job is empty what all the
+// run's jobs and checks changed. Its paths count from the top of the git
+// repository, as git apply reads them. It is not masked. If some changes are not
+// known, Diff writes the others and returns an error.
 func Diff(ctx context.Context, out io.Writer, runID, job string, opts Options) error {
 	config, err := opts.config()
 	if err != nil {
@@ -61,13 +63,24 @@ func Diff(ctx context.Context, out io.Writer, runID, job string, opts Options) e
 
 // Undo takes back what a run's jobs changed, all or nothing, and returns what
 // it did. It refuses a run that has a driver, and refuses to overwrite a later
-// edit. The log is left as it is.
+// edit. [Redo] brings back all that it overwrites or deletes. A run that can be
+// continued gets a note, so that its controller knows.
 func Undo(ctx context.Context, runID string, scope UndoScope, opts Options) (Changes, error) {
 	config, err := opts.config()
 	if err != nil {
 		return Changes{}, err
 	}
 	return config.Undo(ctx, runID, scope)
+}
+
+// Redo takes back the run's latest [Undo], and returns what it did. Like Undo, it
+// refuses to overwrite a later edit.
+func Redo(ctx context.Context, runID string, opts Options) (Changes, error) {
+	config, err := opts.config()
+	if err != nil {
+		return Changes{}, err
+	}
+	return config.Redo(ctx, runID)
 }
 
 // Delete removes a final run's log and checkpoints, and its jobs' files if the

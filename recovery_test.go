@@ -149,7 +149,7 @@ func TestASupersededDriverStopsAndLeavesTheJobsAlone(t *testing.T) {
 func TestANewerFormatIsRefusedByName(t *testing.T) {
 	g := halfway(t)
 	g.forge(func(events []eventlog.Event) []eventlog.Event {
-		events[0].Payload = replacing(`"format":1`, `"format":7`)(events[0].Payload)
+		events[0].Payload = replacing(`"format":2`, `"format":7`)(events[0].Payload)
 		return events
 	})
 	_, err := g.resume()

@@ -57,7 +57,7 @@ type (
 
 // What a signal can say.
 type (
-	// A Message is a [Cancel], a [Note], a [Decision] or an [Answer].
+	// A Message is a [Cancel], a [Note], a [Decision], an [Answer] or an [AcceptGit].
 	Message = controller.Message
 	// Cancel ends a run for good, or one job of it.
 	Cancel = controller.Cancel
@@ -65,6 +65,8 @@ type (
 	Note = controller.Note
 	// Decision approves or denies a held dispatch.
 	Decision = controller.Decision
+	// AcceptGit accepts the git settings and hooks that a job has changed.
+	AcceptGit = controller.AcceptGit
 	// Answer carries the controller's reply to the open turn.
 	Answer = controller.Answer
 )

@@ -3,6 +3,7 @@ package cueline_test
 import (
 	"bytes"
 	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -59,11 +60,15 @@ func TestVerifyCatchesAForgedLog(t *testing.T) {
 		"started twice":            func(log events) events { at := nth(log, 0, running); return slices.Insert(log, at, log[at]) },
 		"two writers overlap":      drop(0, succeeded),
 		"is still running":         drop(3, succeeded),
-		`"tests" did not pass`:     rewrite(`"leftovers"`, succeeded, `"status":"failed"`),
-		"did not approve":          rewrite(`"output":"VERDICT`, "APPROVE", "PERHAPS"),
-		"also an author":           rewrite(accepted, `"candidate":"shell"`, `"candidate":"reviewer"`),
-		"another tree":             rewrite(controller.EventRunCompleted, `"tree":"`, `"tree":"0`),
-		"no event has the hash":    rewrite(controller.EventRunCreated, "Mend", "Bend"),
+		`"tests" did not pass`: func(log events) events {
+			check := &log[nth(log, 2, succeeded)]
+			check.Payload = replacing(succeeded, `"status":"failed"`)(check.Payload)
+			return log
+		},
+		"did not approve":       rewrite(`"output":"VERDICT`, "APPROVE", "PERHAPS"),
+		"also an author":        rewrite(accepted, `"candidate":"shell"`, `"candidate":"reviewer"`),
+		"another tree":          rewrite(controller.EventRunCompleted, `"tree":"`, `"tree":"0`),
+		"no event has the hash": rewrite(controller.EventRunCreated, "Mend", "Bend"),
 	} {
 		g.NoErr(os.WriteFile(g.logPath(), honest, 0o600))
 		g.forge(change)
@@ -71,4 +76,11 @@ func TestVerifyCatchesAForgedLog(t *testing.T) {
 		g.True(err != nil)
 		g.holds(err.Error(), want)
 	}
+}
+
+func TestVerifyRefusesAnotherRunsLog(t *testing.T) {
+	g := onDisk(t, fake.Complete("Done."))
+	g.completes(g.start())
+	g.NoErr(os.CopyFS(filepath.Join(g.opts.Home, "runs", "other"), os.DirFS(filepath.Dir(g.logPath()))))
+	g.Equal(refusal(cueline.Verify(t.Context(), "other", "", g.opts)), controller.CodeLogInvalid)
 }

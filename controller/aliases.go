@@ -38,6 +38,7 @@ const (
 	CodeMaxDuration      = runstate.CodeMaxDuration
 	CodeStagnant         = runstate.CodeStagnant
 	CodeApprovalRequired = runstate.CodeApprovalRequired
+	CodeGitChanged       = runstate.CodeGitChanged
 	CodeRepairExhausted  = runstate.CodeRepairExhausted
 	CodeControllerFailed = runstate.CodeControllerFailed
 	CodeRateLimited      = runstate.CodeRateLimited
@@ -71,6 +72,7 @@ const (
 
 	EventRunCreated         = runstate.EventRunCreated
 	EventRunResumed         = runstate.EventRunResumed
+	EventRunUpgraded        = runstate.EventRunUpgraded
 	EventRunPaused          = runstate.EventRunPaused
 	EventRunCompleted       = runstate.EventRunCompleted
 	EventRunBlocked         = runstate.EventRunBlocked
@@ -88,6 +90,7 @@ const (
 	EventJobStatus          = runstate.EventJobStatus
 	EventTreeObserved       = runstate.EventTreeObserved
 	EventCompletionRefused  = runstate.EventCompletionRefused
+	EventGitAccepted        = runstate.EventGitAccepted
 	EventNoteAdded          = runstate.EventNoteAdded
 	EventCancelRequested    = runstate.EventCancelRequested
 

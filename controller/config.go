@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/cueline-go/cueline/controller/internal/core"
 	"github.com/cueline-go/cueline/eventlog"
+	"github.com/cueline-go/cueline/internal/checkpoint"
+	"github.com/cueline-go/cueline/internal/filetree"
 	"github.com/cueline-go/cueline/internal/secret"
 	"github.com/cueline-go/cueline/internal/workspace"
 	"github.com/cueline-go/cueline/routing"
@@ -49,26 +52,54 @@ type tree interface {
 	Describe(ctx context.Context) string
 	Resolve(dir, path string) (string, error)
 	Lock(ctx context.Context) (*workspace.Lease, error)
-	Checkpoint(ctx context.Context, leftovers workspace.Span) (workspace.Checkpoint, error)
-	Changes(ctx context.Context, span workspace.Span) ([]workspace.Change, error)
-	Patch(ctx context.Context, out io.Writer, span workspace.Span) error
-	Undo(ctx context.Context, spans []workspace.Span) ([]workspace.Change, error)
 	Exists(path string) bool
 	Contains(path, text string) (bool, error)
 	Read(ctx context.Context, dir, task string) (string, error)
 	Search(ctx context.Context, dir, task string) (string, error)
 	Edit(ctx context.Context, jobID, dir, task string, owns []string) (string, error)
 	FinishEdit(ctx context.Context, jobID string) (string, error)
-	Remove() error
+
+	MatchPatterns(ctx context.Context) ([]filetree.Pattern, error)
+	Take(ctx context.Context, opts checkpoint.Options) (filetree.Checkpoint, error)
+	Observe(ctx context.Context, look checkpoint.Look) (filetree.Report, error)
+	RemoveCaches(ctx context.Context) error
+	Changes(ctx context.Context, spans ...filetree.Span) ([][]filetree.Change, error)
+	Patch(ctx context.Context, out io.Writer, span filetree.Span, prefix string) error
 }
+
+// diskTree is the real workspace.
+type diskTree struct {
+	lanes
+	*checkpoint.Folder
+}
+
+type lanes struct{ *workspace.Workspace }
 
 func (c Config) open(s core.Setup) tree {
 	if c.simulated != nil {
 		return c.simulated
 	}
-	cfg := workspace.Config{Root: s.Workdir, Home: c.Home, Key: s.Nonce, Protect: core.WatchedPaths(s.Policy)}
-	_ = json.Unmarshal(s.Ignore, &cfg.Rules) // no rules ignore nothing, which is the safe side
-	return workspace.Open(cfg)
+	return c.openDisk(s)
+}
+
+func (c Config) openDisk(s core.Setup) diskTree {
+	var rules workspace.Rules
+	_ = json.Unmarshal(s.Ignore, &rules) // no rules ignore nothing, which is the safe side
+	return diskTree{
+		lanes{workspace.Open(workspace.Config{Root: s.Workdir, Home: c.Home, Key: s.Nonce, Rules: rules})},
+		checkpoint.Open(checkpoint.Config{
+			Root: s.Workdir, Home: c.Home, Run: s.Nonce, Project: s.Project, Rules: rules, Protect: s.Watched(), Format1: s.Format == 1,
+		}),
+	}
+}
+
+// removeFiles deletes what the home holds of a run's workspace.
+func (c Config) removeFiles(ctx context.Context, s core.Setup) error {
+	if c.simulated != nil {
+		return nil
+	}
+	files := c.openDisk(s)
+	return errors.Join(files.Folder.Remove(context.WithoutCancel(ctx)), files.Workspace.Remove())
 }
 
 func (c Config) detachable(job runner.Job) bool {

@@ -23,7 +23,10 @@ func (c Config) hold(ctx context.Context, runID string) (*core.Run, func(), *Err
 		unlock()
 		return nil, nil, storeFailure(runID, err)
 	}
-	return r, unlock, nil
+	return r, func() {
+		unlock()
+		_, _ = c.finishCancel(ctx, r) // somebody who cancelled meanwhile could not take the lock
+	}, nil
 }
 
 // Delete removes a final run: its checkpoints, its jobs' files and, last, its log.
@@ -43,7 +46,7 @@ func (c Config) Delete(ctx context.Context, runID string) error {
 
 	var err error
 	if r.Setup().Format > 0 {
-		err = c.open(r.Setup()).Remove()
+		err = c.removeFiles(ctx, r.Setup())
 	}
 	if files, ok := c.Runner.(runner.Remover); ok {
 		for _, j := range r.State().Jobs {

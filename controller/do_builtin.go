@@ -77,8 +77,8 @@ func (d deps) checkFile(ctx context.Context, t core.JobTask) error {
 	if !c.Changed {
 		return nil
 	}
-	changes, err := d.files.Changes(ctx, filetree.Span{From: t.BaseTree, To: t.Job.TreeBefore})
-	if err != nil || !slices.ContainsFunc(changes, filetree.Under(c.Path)) {
+	changes, err := d.files.Changes(ctx, filetree.Span{From: t.OwnBase, To: t.Job.TreeBefore})
+	if err != nil || !slices.ContainsFunc(changes[0], filetree.Under(c.Path)) {
 		return cmp.Or(err, fmt.Errorf("%s has not changed since the run began", c.Path))
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/cueline-go/cueline/controller/internal/core"
+	"github.com/cueline-go/cueline/internal/checkpoint"
 	"github.com/cueline-go/cueline/internal/workspace"
 	"github.com/cueline-go/cueline/runner"
 )
@@ -19,23 +20,25 @@ func (d deps) prepareJob(ctx context.Context, e core.PrepareJob) taskResult {
 }
 
 func (d deps) lockAndCheckpoint(ctx context.Context, t core.JobTask) (_ core.JobTask, lease *workspace.Lease, halt *Error) {
-	if t.BaseTree == "" && d.isSimulator() && t.Builtin == "" {
+	if t.Start.Tree == "" && d.isSimulator() && t.Builtin == "" {
 		return t, nil, nil
 	}
 	lease, err := d.files.Lock(ctx)
 	if err != nil {
 		return t, nil, core.CheckpointFailure(err)
 	}
-	if t.BaseTree == "" {
+	if t.Start.Tree == "" {
 		return t, lease, nil
 	}
-	before, err := d.files.Checkpoint(ctx, t.Leftovers)
-	if halt := t.PauseFor(err); halt != nil {
+	before := d.look(ctx, checkpoint.Look{History: t.History, Author: t.Author})
+	if before.Err == nil && t.Job.Kind == CheckJob {
+		before.Err = d.files.RemoveCaches(ctx)
+	}
+	if halt := t.PauseFor(before); halt != nil {
 		lease.Release()
 		return t, nil, halt
 	}
-	d.warn("a job runs without checkpoints", err)
-	return t.After(before), lease, nil
+	return t.After(before, d.mask), lease, nil
 }
 
 // runJob sees a job that the log calls running through to its end. It starts the
@@ -68,7 +71,7 @@ func (d deps) runJob(ctx context.Context, e core.RunJob, lease *workspace.Lease)
 	}
 	f.Stop = stopOf(ctx)
 
-	if core.Writes(t.Job) && t.Job.TreeBefore != "" {
+	if core.Writes(t.Job) && t.Start.Tree != "" {
 		if lease == nil {
 			// Without the lock the checkpoint is still worth having: it is marked late.
 			lease, _ = d.files.Lock(ctx)
@@ -76,7 +79,7 @@ func (d deps) runJob(ctx context.Context, e core.RunJob, lease *workspace.Lease)
 		d.lookAfterJob(context.WithoutCancel(ctx), t, &f)
 	}
 	lease.Release()
-	return reported(t.Ended(f, d.mask))
+	return reported(t.Restarted(), t.Ended(f, d.mask))
 }
 
 func stopOf(ctx context.Context) *core.JobStop {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cueline-go/cueline/controller/internal/core"
+	"github.com/cueline-go/cueline/internal/checkpoint"
 	"github.com/cueline-go/cueline/internal/filetree"
 )
 
@@ -15,65 +16,49 @@ func (d deps) checkpoint(ctx context.Context, e core.Checkpoint) taskResult {
 	defer lease.Release()
 	f := core.TreeFacts{Err: err}
 	if err == nil {
-		f = d.look(ctx, e.Baseline)
+		f = d.look(ctx, checkpoint.Look{History: e.History, Author: e.Author})
 	}
-	if halt := e.PauseFor(f.Err); halt != nil {
+	if halt := e.PauseFor(f); halt != nil {
 		return taskResult{halt: halt}
 	}
 	return reported(e.Observed(f, d.mask))
 }
 
-func (d deps) look(ctx context.Context, b core.Baseline) core.TreeFacts {
-	now, err := d.files.Checkpoint(ctx, b.Leftovers)
-	if err != nil {
-		return core.TreeFacts{Err: err}
-	}
-	changes, err := d.files.Changes(ctx, filetree.Span{From: b.BaseTree, To: now.Tree})
-	if b.PauseFor(err) != nil {
-		return core.TreeFacts{Err: err}
-	}
-	// A run that has moved to another machine has lost its first checkpoint, but
-	// can still say what each job changes.
-	d.warn("cannot compare with the start of the run", err)
-	return core.TreeFacts{Checkpoint: now, SinceStart: changes}
+func (d deps) look(ctx context.Context, look checkpoint.Look) core.TreeFacts {
+	report, err := d.files.Observe(ctx, look)
+	d.warn("a checkpoint failed", err)
+	return core.TreeFacts{Report: report, Err: err}
 }
 
 // lookAfterJob adds to the facts what a job has changed.
 func (d deps) lookAfterJob(ctx context.Context, t core.JobTask, f *core.JobFacts) {
-	var leftovers *filetree.Span
+	look := checkpoint.Look{History: t.History, Author: filetree.WorkJob, JobBegan: t.Job.StartedAt}
 	if t.Job.Kind == CheckJob && t.Builtin == "" {
-		all, err := d.files.Checkpoint(ctx, filetree.Span{})
-		if err != nil {
-			f.Tree = &core.TreeFacts{Err: err}
-			return
-		}
-		t.Leftovers = filetree.Span{From: t.Job.TreeBefore, To: all.Tree}
-		leftovers = &t.Leftovers
+		look.Author = filetree.Check
 	}
-	tree := d.look(ctx, t.Baseline)
-	span := filetree.Span{From: t.Job.TreeBefore, To: tree.Tree}
-	if tree.Leftovers = leftovers; tree.Err == nil {
-		tree.SinceJob, tree.Err = d.files.Changes(ctx, span)
-	}
-	d.warn("no checkpoint after a job", tree.Err)
-	if f.Tree = &tree; f.Err != nil && len(tree.SinceJob) > 0 {
-		f.Patch, _ = d.patch(ctx, span, core.MaxLostPatch)
+	f.Tree = new(d.look(ctx, look))
+	if f.Err != nil && len(f.Tree.Step) > 0 {
+		f.Patch, _ = d.patch(ctx, core.MaxLostPatch, filetree.Span{From: t.Latest.Tree, To: f.Tree.Latest.Tree})
 	}
 }
 
 func (d deps) readDiff(ctx context.Context, e core.ReadDiff) taskResult {
-	diff, err := d.patch(ctx, e.Span, e.Limit)
+	diff, err := d.patch(ctx, e.Limit, e.Span, e.Outputs)
 	if err != nil {
 		return taskResult{halt: core.CheckpointFailure(err)}
 	}
 	return reported(e.Review(diff, d.mask))
 }
 
-// patch returns the first bytes of a diff.
-func (d deps) patch(ctx context.Context, span filetree.Span, limit int) (string, error) {
+// patch returns the first bytes of the spans' diffs.
+func (d deps) patch(ctx context.Context, limit int, spans ...filetree.Span) (string, error) {
 	start := clipper{limit: limit}
-	err := d.files.Patch(ctx, &start, span)
-	return start.String(), err
+	for _, span := range spans {
+		if err := d.files.Patch(ctx, &start, span, ""); err != nil {
+			return "", err
+		}
+	}
+	return start.String(), nil
 }
 
 // A clipper keeps the beginning of what is written to it.

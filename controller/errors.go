@@ -41,3 +41,7 @@ func routingFailure(err error) *Error {
 func interrupted(cause error) *Error {
 	return core.Failure(CodeInterrupted, "continue the run", "the run was interrupted: %w", cause)
 }
+
+func notStarted(ctx context.Context) *Error {
+	return core.Failure(CodeInterrupted, "try again", "interrupted while reading the workspace, before anything was recorded: %w", ctx.Err())
+}

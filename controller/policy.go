@@ -3,17 +3,23 @@ package controller
 import (
 	"cmp"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"github.com/cueline-go/cueline/controller/internal/core"
+	"github.com/cueline-go/cueline/internal/filetree"
 	"github.com/cueline-go/cueline/internal/home"
+	"github.com/cueline-go/cueline/internal/realpath"
 )
 
 // settlePolicy returns the policy with its defaults filled in and its paths made
 // relative to the workspace.
-func settlePolicy(p Policy, files tree) (Policy, *Error) {
+func settlePolicy(p Policy, s core.Setup, files tree) (Policy, *Error) {
 	invalid := func(format string, args ...any) (Policy, *Error) {
 		return Policy{}, core.Failure(CodePolicyInvalid, "fix the policy", format, args...)
 	}
@@ -32,7 +38,7 @@ func settlePolicy(p Policy, files tree) (Policy, *Error) {
 	}
 
 	var err error
-	if p.Protect, err = mapPaths(p.Protect, func(path string) (string, error) { return files.Resolve(".", path) }); err != nil {
+	if p.Protect, err = mapPaths(p.Protect, func(path string) (string, error) { return protectedName(path, s, files) }); err != nil {
 		return invalid("cannot protect a path: %w", err)
 	}
 	if p.CheckWritable, err = mapPaths(p.CheckWritable, home.Expand); err != nil {
@@ -41,7 +47,7 @@ func settlePolicy(p Policy, files tree) (Policy, *Error) {
 	checks := p.Checks
 	p.Checks = nil
 	for _, c := range checks {
-		if c, err = settleCheck(c, files); err != nil {
+		if c, err = settleCheck(c, s.Format, files); err != nil {
 			return invalid("%w", err)
 		}
 		if slices.ContainsFunc(p.Checks, func(other Check) bool { return other.Name == c.Name }) {
@@ -52,7 +58,7 @@ func settlePolicy(p Policy, files tree) (Policy, *Error) {
 	return p, nil
 }
 
-func settleCheck(c Check, files tree) (_ Check, err error) {
+func settleCheck(c Check, format int, files tree) (_ Check, err error) {
 	isCommand := len(c.Argv) > 0 && c.Argv[0] != ""
 	if isCommand == (c.Path != "") || isCommand && (c.Changed || c.Contains != "") || c.Timeout < 0 {
 		return c, fmt.Errorf("the check %q must be either a command or a path, with no negative timeout", cmp.Or(c.Name, c.String()))
@@ -60,6 +66,12 @@ func settleCheck(c Check, files tree) (_ Check, err error) {
 	if !isCommand {
 		if c.Path, err = files.Resolve(".", c.Path); err != nil {
 			return c, fmt.Errorf("cannot check a path: %w", err)
+		}
+	}
+	if isCommand && format > 1 && strings.HasPrefix(c.Argv[0], "~/") {
+		c.Name, c.Argv = cmp.Or(c.Name, c.String()), slices.Clone(c.Argv)
+		if c.Argv[0], err = home.Expand(c.Argv[0]); err != nil {
+			return c, err
 		}
 	}
 	c.Name = strings.TrimSpace(cmp.Or(c.Name, c.String()))
@@ -77,4 +89,33 @@ func mapPaths(paths []string, resolve func(string) (string, error)) ([]string, e
 		out = append(out, resolved)
 	}
 	return out, nil
+}
+
+// protectedName returns a protected path or glob as it counts from the workdir.
+// A link is not followed, since the link itself is protected too.
+func protectedName(name string, s core.Setup, files tree) (string, error) {
+	if s.Format == 1 {
+		return files.Resolve(".", name)
+	}
+	rel := filepath.Clean(name)
+	if filepath.IsAbs(name) {
+		rel, _ = filepath.Rel(s.Workdir, filepath.Join(realpath.Of(filepath.Dir(rel)), filepath.Base(rel)))
+	}
+	if !filepath.IsLocal(rel) || name == "" || rel != core.ValidText(rel) {
+		return "", fmt.Errorf("%q is not a path inside the workspace", name)
+	}
+	rel = filepath.ToSlash(rel)
+	if patternsOf([]string{rel}, s.Workdir)[0].Glob && (!doublestar.ValidatePattern(rel) || strings.Count(rel, "{") > 3) {
+		return "", fmt.Errorf("%q is neither a path that exists nor a glob such as *_test.go or src/**/*.test.{js,ts}", name)
+	}
+	return rel, nil
+}
+
+// patternsOf takes a name for a glob unless something has that very name.
+func patternsOf(names []string, workdir string) (patterns []filetree.Pattern) {
+	for _, name := range names {
+		_, missing := os.Lstat(filepath.Join(workdir, name))
+		patterns = append(patterns, filetree.Pattern{Text: name, Glob: missing != nil && strings.ContainsAny(name, "*?[{")})
+	}
+	return patterns
 }

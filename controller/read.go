@@ -53,7 +53,10 @@ func (c Config) List(ctx context.Context) ([]Listing, error) {
 			return ctx.Err()
 		})
 	}
-	return runs, group.Wait()
+	if err := group.Wait(); err != nil {
+		return runs, core.Failure(CodeInterrupted, "try again", "cannot list the runs: %w", err)
+	}
+	return runs, nil
 }
 
 // Events returns the run's events past the sequence after.

@@ -11,6 +11,8 @@ import (
 	"slices"
 
 	"github.com/cueline-go/cueline/controller/internal/core"
+	"github.com/cueline-go/cueline/internal/checkpoint"
+	"github.com/cueline-go/cueline/internal/git"
 	"github.com/cueline-go/cueline/internal/realpath"
 	"github.com/cueline-go/cueline/internal/workspace"
 	"github.com/cueline-go/cueline/routing"
@@ -22,10 +24,15 @@ func (c Config) setUp(ctx context.Context) (_ *core.Setup, refused *Error) {
 	if s.Workdir, refused = c.workdir(); refused != nil {
 		return nil, refused
 	}
+	s.Project = core.Digest(s.Workdir)[:32]
+	if repo, ok := git.Around(s.Workdir); ok {
+		// Worktrees of one repository hold mostly the same files.
+		s.Project, s.Prefix = core.Digest(realpath.Of(repo.Common))[:32], core.ValidText(repo.Prefix(s.Workdir))
+	}
 	if s.Routing, refused = c.anchoredRouting(); refused != nil {
 		return nil, refused
 	}
-	if s.Policy, refused = settlePolicy(c.Policy, c.open(*s)); refused != nil {
+	if s.Policy, refused = settlePolicy(c.Policy, *s, c.open(*s)); refused != nil {
 		return nil, refused
 	}
 	if cache, err := os.UserCacheDir(); err == nil && len(s.Policy.Checks) > 0 && !realpath.Contains(realpath.Of(cache), realpath.Of(c.Home)) {
@@ -41,27 +48,35 @@ func (c Config) setUp(ctx context.Context) (_ *core.Setup, refused *Error) {
 			s.Ignore, err = json.Marshal(rules)
 		}
 		if ctx.Err() != nil {
-			return nil, interrupted(ctx.Err())
+			return nil, notStarted(ctx)
 		} else if err != nil {
 			return nil, core.Failure(CodeWorkdirInvalid, "choose a project's own folder", "cannot read the workdir: %w", err)
 		}
 	}
+	s.Patterns = patternsOf(s.Policy.Protect, s.Workdir)
 	files := c.open(*s)
 	s.Overview = c.masker(nil, nil)(files.Describe(ctx))
 	if c.isSimulator() && !core.Gated(s.Policy) {
 		s.NoCheckpoints = "the runner only pretends"
 		return s, nil
 	}
-	base, err := files.Checkpoint(ctx, workspace.Span{})
+	matched, err := files.MatchPatterns(ctx)
+	if err == nil {
+		s.Patterns = matched[:len(s.Patterns)]
+		s.Start, err = c.open(*s).Take(ctx, checkpoint.Options{})
+	}
 	switch {
 	case ctx.Err() != nil:
-		return nil, interrupted(ctx.Err())
+		refused = notStarted(ctx)
 	case err != nil && core.Gated(s.Policy):
-		return nil, core.Failure(CodeCheckpointFailed, "fix that, or run without checks, protected paths and review", "the gates need checkpoints: %w", err)
+		refused = core.Failure(CodeCheckpointFailed, "fix that, or run without checks, protected paths and review", "the gates need checkpoints: %w", err)
 	case err != nil:
 		s.NoCheckpoints = core.ValidText(err.Error())
 	}
-	s.BaseTree = base.Tree
+	if s.BaseTree = s.Start.Tree; refused != nil {
+		c.warn("cannot remove unused checkpoints", c.removeFiles(ctx, *s))
+		return nil, refused
+	}
 	return s, nil
 }
 
@@ -115,7 +130,7 @@ func (c Config) checkUnchanged(s core.Setup) *Error {
 	if c.Workdir != "" && realpath.Of(c.Workdir) != s.Workdir {
 		return core.Failure(CodePolicyFixed, next, "the run's workdir is fixed as %s", s.Workdir)
 	}
-	asked, refused := settlePolicy(c.Policy, c.open(s))
+	asked, refused := settlePolicy(c.Policy, s, c.open(s))
 	if refused != nil {
 		return refused
 	}

@@ -11,7 +11,8 @@ import (
 	"github.com/cueline-go/cueline/eventlog"
 )
 
-// A Message is what a signal says: a [Cancel], a [Note], a [Decision] or an [Answer].
+// A Message is what a signal says: a [Cancel], a [Note], a [Decision], an
+// [Answer] or an [AcceptGit].
 type Message interface {
 	event(r *core.Run) (core.Payload, error)
 }
@@ -53,6 +54,12 @@ type Answer struct {
 
 func (m Answer) event(r *core.Run) (core.Payload, error) { return r.Answer(m.TurnID, m.Text) }
 
+// AcceptGit accepts the git settings and hooks that a job has changed, as the run's
+// [GateGit] names them. Git will run those programs, so read them first.
+type AcceptGit struct{}
+
+func (AcceptGit) event(r *core.Run) (core.Payload, error) { return r.AcceptGit(), nil }
+
 // Signal appends a message to the run's log, where its driver finds it.
 func (c Config) Signal(ctx context.Context, runID string, m Message) (*State, error) {
 	r, err := c.load(ctx, runID, noViews, nil)
@@ -64,44 +71,69 @@ func (c Config) Signal(ctx context.Context, runID string, m Message) (*State, er
 			return r.State(), refused
 		}
 	}
-	for {
-		p, refused := m.event(r)
-		if refused == nil {
-			_, refused = r.NewEntry(time.Now(), p)
-		}
-		if known, ok := errors.AsType[*Error](refused); ok {
-			return r.State(), known
-		} else if refused != nil {
-			return r.State(), core.Failure(CodeSignalRefused, "see the run's status", "%w", refused)
-		}
-		if err = c.appendOne(ctx, r, p); !errors.Is(err, eventlog.ErrConflict) {
-			break
-		}
-		if err = c.catchUp(ctx, r, nil); err != nil {
-			break
-		}
+	if err := c.appendMessage(ctx, r, m); err != nil {
+		return r.State(), err
 	}
-	if err == nil && r.ResumeToCancel() != nil {
-		return c.finishCancel(ctx, r)
+	if r.ResumeToCancel() != nil {
+		if state, err := c.finishCancel(ctx, r); state != nil {
+			return state, err
+		}
 	}
 	state := r.State()
-	if err == nil {
-		state.Driven, err = c.Store.Locked(ctx, runID)
-	}
-	if err != nil {
+	if state.Driven, err = c.Store.Locked(ctx, runID); err != nil {
 		return state, storeFailure(runID, err)
 	}
 	return state, nil
 }
 
-// finishCancel drives a cancelled run to its end, unless its driver is alive to do so.
-// That takes no controller.
+// appendMessage appends a message's event, trying again if another comes first.
+func (c Config) appendMessage(ctx context.Context, r *core.Run, m Message) *Error {
+	for {
+		p, err := m.event(r)
+		if err == nil {
+			_, err = r.NewEntry(time.Now(), p)
+		}
+		if known, ok := errors.AsType[*Error](err); ok {
+			return known
+		} else if err != nil {
+			return core.Failure(CodeSignalRefused, "see the run's status", "%w", err)
+		}
+		if err = c.appendOne(ctx, r, p); err == nil {
+			return nil
+		} else if errors.Is(err, eventlog.ErrConflict) {
+			err = c.catchUp(ctx, r, nil)
+		}
+		if err != nil {
+			return storeFailure(r.ID(), err)
+		}
+	}
+}
+
+// finishCancel ends a cancelled run or job, which takes no controller. It returns
+// nil if nothing waits to be ended, or if somebody else holds the run's lock: a
+// driver acts on the log, and anybody else calls this after unlocking.
 func (c Config) finishCancel(ctx context.Context, r *core.Run) (*State, error) {
-	state, err := c.takeOver(ctx, r, func(_ context.Context, r *core.Run) (core.Payload, *Error) {
-		return r.ResumeToCancel(), nil
-	})
+	ctx = context.WithoutCancel(ctx)
+	if r.Status().Final() {
+		return nil, nil
+	}
+	// The run is loaded afresh, since a caller may hold r's state.
+	if more, err := c.Store.Read(ctx, r.ID(), r.Head().Sequence); err != nil || len(more) == 0 && r.ResumeToCancel() == nil {
+		return nil, nil //nolint:nilerr // the next driver finds what was cancelled
+	}
+	r, err := c.load(ctx, r.ID(), noViews, nil)
+	if err != nil || r.ResumeToCancel() == nil {
+		return nil, nil //nolint:nilerr // the same
+	}
+	unlock, err := c.Store.Lock(ctx, r.ID())
 	if errors.Is(err, eventlog.ErrLocked) {
-		return state, nil
+		return nil, nil
+	} else if err != nil {
+		return r.State(), storeFailure(r.ID(), err)
+	}
+	state, err := c.takeOver(ctx, r, unlock, func(_ context.Context, r *core.Run) (core.Payload, *Error) { return r.ResumeToCancel(), nil })
+	if stopped, ok := errors.AsType[*Error](err); ok && state.Status == Paused && stopped.Code != CodeStoreFailed {
+		err = nil // the run is paused as it was before
 	}
 	return state, err
 }

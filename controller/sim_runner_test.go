@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/cueline-go/cueline/controller"
+	"github.com/cueline-go/cueline/internal/checkpoint"
+	"github.com/cueline-go/cueline/internal/filetree"
 	"github.com/cueline-go/cueline/internal/workspace"
 	"github.com/cueline-go/cueline/runner"
 )
@@ -127,7 +129,7 @@ func (w *world) isFixed() bool {
 }
 
 func (simTree) Describe(context.Context) string                { return "" }
-func (simTree) Remove() error                                  { return nil }
+func (simTree) RemoveCaches(context.Context) error             { return nil }
 func (simTree) Resolve(_, path string) (string, error)         { return path, nil }
 func (simTree) Lock(context.Context) (*workspace.Lease, error) { return nil, nil }
 
@@ -137,21 +139,39 @@ func (t simTree) Exists(string) bool {
 	return t.isFixed()
 }
 
-func (t simTree) Checkpoint(context.Context, workspace.Span) (c workspace.Checkpoint, err error) {
+func (t simTree) MatchPatterns(context.Context) (patterns []filetree.Pattern, _ error) {
+	for _, name := range t.Policy.Protect {
+		patterns = append(patterns, filetree.Pattern{Text: name})
+	}
+	return patterns, nil
+}
+
+func (t simTree) Take(context.Context, checkpoint.Options) (c filetree.Checkpoint, err error) {
 	err = t.effect(func(bool) { c.Tree = "tree " + strings.Join(slices.Sorted(maps.Keys(t.files)), " ") })
 	return c, err
 }
 
-func (simTree) Changes(_ context.Context, span workspace.Span) (changes []workspace.Change, _ error) {
-	for _, name := range strings.Fields(span.To) {
-		if !slices.Contains(strings.Fields(span.From), name) {
-			changes = append(changes, workspace.Change{Path: name, Kind: workspace.Added})
-		}
-	}
-	return changes, nil
+// Observe has no outputs of checks and no edits by others to keep apart.
+func (t simTree) Observe(ctx context.Context, look checkpoint.Look) (r filetree.Report, err error) {
+	r.History = look.History
+	r.Latest, err = t.Take(ctx, checkpoint.Options{})
+	r.Source, r.Same = r.Latest.Tree, r.Latest.Tree == look.Latest.Tree
+	r.Step, r.Own = difference(look.Latest.Tree, r.Source), difference(look.Start.Tree, r.Source)
+	r.All = r.Own
+	return r, err
 }
 
-func (simTree) Patch(_ context.Context, out io.Writer, span workspace.Span) error {
+func difference(from, to string) (changes []filetree.Change) {
+	before, after := strings.Fields(from), strings.Fields(to)
+	for _, name := range slices.Concat(before, after) {
+		if slices.Contains(before, name) != slices.Contains(after, name) {
+			changes = append(changes, filetree.Change{Path: name, Kind: filetree.Modified})
+		}
+	}
+	return changes
+}
+
+func (simTree) Patch(_ context.Context, out io.Writer, span filetree.Span, _ string) error {
 	_, err := fmt.Fprintln(out, span)
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -40,16 +41,35 @@ func (c Config) Start(ctx context.Context, request string) (*State, error) {
 	r := core.NewRun(id)
 	unlock, err := c.Store.Lock(ctx, id)
 	if err == nil {
-		defer unlock()
-		err = c.appendOne(ctx, r, created)
+		if err = c.appendOne(ctx, r, created); err == nil {
+			return c.driveAndUnlock(ctx, c.newDriver(r), unlock)
+		}
+		unlock()
 	}
-	if errors.Is(err, eventlog.ErrLocked) || errors.Is(err, eventlog.ErrConflict) {
-		c.warn("cannot remove unused checkpoints", c.open(*fixed).Remove())
+	taken := errors.Is(err, eventlog.ErrLocked) || errors.Is(err, eventlog.ErrConflict)
+	// After any other error the event may have been written all the same.
+	if _, missing := c.Store.Read(context.WithoutCancel(ctx), id, 0); taken || errors.Is(missing, eventlog.ErrNotFound) {
+		c.warn("cannot remove unused checkpoints", c.removeFiles(ctx, *fixed))
+	}
+	if taken {
 		return nil, exists
-	} else if err != nil {
-		return nil, storeFailure(id, err)
 	}
-	return c.newDriver(r).drive(ctx)
+	return nil, storeFailure(id, err)
+}
+
+// driveAndUnlock drives a run whose lock is held. Whoever cancelled the run just as
+// it paused could not take the lock, so that is looked for once it is free.
+func (c Config) driveAndUnlock(ctx context.Context, d *driver, unlock func()) (*State, error) {
+	unlock = sync.OnceFunc(unlock)
+	defer unlock()
+	state, err := d.drive(ctx)
+	unlock()
+	if d.run.Status() == Paused && len(d.unsynced) == 0 {
+		if cancelled, cancelErr := c.finishCancel(ctx, d.run); cancelled != nil && cancelled.Status.Final() {
+			return cancelled, cancelErr
+		}
+	}
+	return state, err
 }
 
 // Continue replays a run and drives it, with the same driver as Start.
@@ -64,26 +84,35 @@ func (c Config) Continue(ctx context.Context, runID string) (*State, error) {
 	if err := c.canDrive(); err != nil {
 		return r.State(), err
 	}
-	return c.takeOver(ctx, r, c.resumption)
-}
-
-// takeOver takes the run's lock, appends the resume event that makes any
-// earlier driver stop, and drives.
-func (c Config) takeOver(ctx context.Context, r *core.Run, resumption func(context.Context, *core.Run) (core.Payload, *Error)) (*State, error) {
 	unlock, err := c.lock(ctx, r)
 	if err != nil {
 		state := r.State()
 		state.Driven = errors.Is(err, eventlog.ErrLocked)
-		return state, storeFailure(r.ID(), err)
+		return state, storeFailure(runID, err)
 	}
+	return c.takeOver(ctx, r, unlock, c.resumption)
+}
+
+// takeOver appends the resume event that makes any earlier driver stop, and
+// drives. The run's lock is held.
+func (c Config) takeOver(ctx context.Context, r *core.Run, unlock func(), resumption func(context.Context, *core.Run) (core.Payload, *Error)) (*State, error) {
+	unlock = sync.OnceFunc(unlock)
 	defer unlock()
 	for !r.Status().Final() {
+		pause := r.State().Pause
 		resumed, refused := resumption(ctx, r)
 		if refused != nil {
 			return r.State(), refused
+		} else if resumed == nil {
+			break
 		}
-		if err = c.appendOne(ctx, r, resumed); err == nil {
-			return c.newDriver(r).drive(ctx)
+		err := c.appendOne(ctx, r, resumed)
+		if err == nil {
+			d := c.newDriver(r)
+			if d.in.OnlyCancel = core.OnlyCancels(resumed); d.in.OnlyCancel {
+				d.in.Halt = cmp.Or(pause, core.Failure(CodeInterrupted, "continue the run", "the run lost its driver"))
+			}
+			return c.driveAndUnlock(ctx, d, unlock)
 		}
 		if errors.Is(err, eventlog.ErrConflict) {
 			err = c.catchUp(ctx, r, nil)

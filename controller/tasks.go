@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/cueline-go/cueline/controller/internal/core"
+	"github.com/cueline-go/cueline/internal/checkpoint"
 	"github.com/cueline-go/cueline/internal/workspace"
 )
 
@@ -44,6 +45,8 @@ func (d deps) perform(ctx context.Context, effect core.Effect, lease *workspace.
 		return d.runJob(ctx, e, lease)
 	case core.Checkpoint:
 		return d.checkpoint(ctx, e)
+	case core.Glance:
+		return reported(e.Observed(d.look(ctx, checkpoint.Look{History: e.History, Author: e.Author, FilesOnly: true}), d.mask))
 	case core.ReadDiff:
 		return d.readDiff(ctx, e)
 	}

@@ -7,6 +7,7 @@ const (
 	CodeMaxDuration      Code = "MAX_DURATION_EXCEEDED"
 	CodeStagnant         Code = "RUN_STAGNANT"
 	CodeApprovalRequired Code = "APPROVAL_REQUIRED"
+	CodeGitChanged       Code = "GIT_CHANGE_UNACCEPTED"
 	CodeRepairExhausted  Code = "CONTROL_REPAIR_EXHAUSTED"
 	CodeControllerFailed Code = "CONTROLLER_FAILED"
 	CodeRateLimited      Code = "CONTROLLER_RATE_LIMITED"

@@ -26,6 +26,8 @@ type Event struct {
 	Job *Job `json:"-"`
 	// Approval is set when one is requested.
 	Approval *Approval `json:"-"`
+	// Warnings is set when the event adds to those of the State.
+	Warnings []string `json:"-"`
 	// Gates is set when the event may have changed one.
 	Gates []Gate `json:"-"`
 }
@@ -35,6 +37,7 @@ type Event struct {
 const (
 	EventRunCreated         = "run_created"
 	EventRunResumed         = "run_resumed"
+	EventRunUpgraded        = "run_upgraded"
 	EventRunPaused          = "run_paused"
 	EventRunCompleted       = "run_completed"
 	EventRunBlocked         = "run_blocked"
@@ -52,6 +55,7 @@ const (
 	EventJobStatus          = "job_status"
 	EventTreeObserved       = "tree_observed"
 	EventCompletionRefused  = "completion_refused"
+	EventGitAccepted        = "git_change_accepted"
 	EventNoteAdded          = "note_added"
 	EventCancelRequested    = "cancel_requested"
 )

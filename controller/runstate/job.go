@@ -60,9 +60,12 @@ type Result struct {
 	TreeBefore string  `json:"tree_before,omitempty"`
 	TreeAfter  string  `json:"tree_after,omitempty"`
 	Changes    Changes `json:"changes,omitzero"`
-	// Late says that TreeAfter was taken after a restart, and may hold somebody
-	// else's edits.
+	// Late says that a checkpoint is from well before or after the job, as after a
+	// restart, so that Changes may hold somebody else's edits.
 	Late bool `json:"late,omitempty"`
+	// GitActivity says what happened to branches, tags and stashes while the job
+	// ran, as in "deleted branch old, which was at commit 4b825dc642cb".
+	GitActivity []string `json:"git_activity,omitempty"`
 	// UnknownEffects flags a work job that started and did not succeed: beyond
 	// what Changes shows, nobody knows how far it got.
 	UnknownEffects bool `json:"unknown_effects,omitempty"`
@@ -90,6 +93,11 @@ type Changes struct {
 	// Total counts the changed files, of which Files lists the first 200.
 	Total int      `json:"total"`
 	Files []Change `json:"files,omitempty"`
+	// Unknown, if not empty, says why more may have changed than is listed. A Total
+	// of zero then does not mean that nothing changed.
+	Unknown string `json:"unknown,omitempty"`
+	// Notes says what else a reader must know of the list.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // A Change is one changed file.
@@ -100,6 +108,13 @@ type Change struct {
 	// Insertions and Deletions count lines, and are zero for a binary file.
 	Insertions int `json:"insertions,omitempty"`
 	Deletions  int `json:"deletions,omitempty"`
+
+	// In a run's changes, Job is the key of the last work job that wrote the file,
+	// and Check the name of the check that has written it since, if one has.
+	Job   string `json:"job,omitempty"`
+	Check string `json:"check,omitempty"`
+	// Output marks an untracked file that only checks have written, such as coverage.out.
+	Output bool `json:"output,omitempty"`
 }
 
 // A ChangeKind says what happened to a file.
@@ -114,10 +129,13 @@ const (
 
 // String lists the changes on one line.
 func (c Changes) String() string {
-	if c.Total == 0 {
+	if c.Total == 0 && c.Unknown == "" {
 		return "changed nothing"
 	}
 	var parts []string
+	if c.Unknown != "" {
+		parts = append(parts, "unknown: "+c.Unknown)
+	}
 	for _, f := range c.Files {
 		parts = append(parts, fmt.Sprintf("%s %s (+%d -%d)", f.Kind, f.Path, f.Insertions, f.Deletions))
 	}
@@ -137,10 +155,15 @@ func (j Job) Report() envelope.JobReport {
 	case j.TreeAfter != "" && (j.Kind == WorkerJob && j.Spec.Mode == envelope.Work || j.Changes.Total > 0):
 		report.Changes = j.Changes.String()
 		if j.Late && j.Changes.Total > 0 {
-			report.Changes += "; seen after a restart, so this may include somebody else's edits"
+			report.Changes += "; seen after a restart or a failed checkpoint, so this may include somebody else's edits"
 		}
+	case j.Changes.Unknown != "":
+		report.Changes = j.Changes.String()
 	case j.UnknownEffects:
 		report.Changes = "unknown: the job may have done part of its work"
+	}
+	if len(j.GitActivity) > 0 {
+		report.Changes = strings.TrimPrefix(report.Changes+"; git: "+strings.Join(j.GitActivity, ", "), "; ")
 	}
 	return report
 }

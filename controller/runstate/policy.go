@@ -38,8 +38,9 @@ type Policy struct {
 	CheckWritable []string `json:"check_writable,omitempty"`
 	// UnconfinedChecks lets checks write anywhere.
 	UnconfinedChecks bool `json:"unconfined_checks,omitempty"`
-	// Protect names files and folders of the workspace. The run cannot complete
-	// while one differs from what it was at the start.
+	// Protect names files and folders of the workspace, as paths or as globs such as
+	// "*_test.go". The run cannot complete while one differs from what it was at the
+	// start. A name that exists is a path, whatever characters it holds.
 	Protect []string `json:"protect,omitempty"`
 	// Review names the lane of an independent reviewer, who must approve the
 	// final tree.

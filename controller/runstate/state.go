@@ -79,8 +79,13 @@ type State struct {
 	BaseTree      string `json:"base_tree,omitempty"`
 	Tree          string `json:"tree,omitempty"`
 	NoCheckpoints string `json:"no_checkpoints,omitempty"`
-	// Changes is how Tree differs from BaseTree.
-	Changes Changes `json:"changes,omitzero"`
+	// Changes is what the run's jobs and checks have changed. OtherChanges is what
+	// anybody else changed between them. Together they lead from BaseTree to Tree.
+	Changes      Changes `json:"changes,omitzero"`
+	OtherChanges Changes `json:"other_changes,omitzero"`
+	// Warnings holds what a person should know before relying on the run, such as
+	// a protected pattern that matches no file.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Job returns the job with the given id or key.
@@ -123,18 +128,24 @@ type Usage struct {
 // A Gate is one condition of completion, as of the latest checkpoint.
 type Gate struct {
 	Kind GateKind `json:"kind"`
-	// Name is the check's name, the protected path, or the reviewing candidate.
+	// Name is the check's name, the protected pattern, the reviewing candidate, or
+	// the git settings and hooks that were changed.
 	Name   string     `json:"name"`
 	Status GateStatus `json:"status"`
 	// JobID is the job whose evidence decides the gate, if any.
 	JobID string `json:"job_id,omitempty"`
+	// Before is how a check ended on the starting tree, if it was run there.
+	Before GateStatus `json:"before,omitempty"`
+	// Unmatched says that a protected pattern matched nothing at the start. It then
+	// guards no file, and only keeps one from being added.
+	Unmatched bool `json:"unmatched,omitempty"`
 }
 
 // A GateKind says what a [Gate] guards.
 type GateKind string
 
-// The kinds of gate. A GateGit appears only while a job's change to the
-// workspace's git config or hooks stands.
+// The kinds of gate. A GateGit appears only while git would run a program that a
+// job has set up, and the user has not accepted that.
 const (
 	GateCheck   GateKind = "check"
 	GateProtect GateKind = "protect"

@@ -3,6 +3,7 @@ package disk
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -22,25 +23,33 @@ var (
 // An Opener is os.OpenFile, or that method of an os.Root.
 type Opener func(name string, flag int, perm fs.FileMode) (*os.File, error)
 
-// Read returns the content of a regular file of at most limit bytes. It does
-// not wait for a FIFO, nor chase a file that keeps growing.
-func Read(open Opener, name string, limit int64) ([]byte, error) {
+// Open opens a regular file for reading. It does not wait for a FIFO.
+func Open(open Opener, name string) (_ *os.File, size int64, _ error) {
 	f, err := open(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, 0, err
+	}
+	info, err := f.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		f.Close()
+		return nil, 0, cmp.Or(err, ErrNotRegular)
+	}
+	return f, info.Size(), nil
+}
+
+// Read returns the content of a regular file of at most limit bytes. It does not
+// chase a file that keeps growing.
+func Read(open Opener, name string, limit int64) ([]byte, error) {
+	f, size, err := Open(open, name)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	info, err := f.Stat()
-	switch {
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, ErrNotRegular
-	case info.Size() > limit:
-		return nil, fmt.Errorf("%w: %d bytes, and the limit is %d MiB", ErrTooLarge, info.Size(), limit>>20)
+	if size > limit {
+		return nil, fmt.Errorf("%w: %d bytes, and the limit is %d MiB", ErrTooLarge, size, limit>>20)
 	}
-	buf := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-	_, err = buf.ReadFrom(io.LimitReader(f, info.Size()))
+	buf := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	_, err = buf.ReadFrom(io.LimitReader(f, size))
 	return buf.Bytes(), err
 }
 

@@ -3,6 +3,7 @@
 package filetree
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -12,8 +13,15 @@ import (
 type Checkpoint struct {
 	// Tree is git's id for the files. Equal content gives an equal id anywhere.
 	Tree string `json:"tree"`
-	// Git is a digest of the configuration and hooks of the repositories around
-	// and in the workspace. It is empty if there are none.
+	// Attributes names a record of what a git tree leaves out: permissions, owners
+	// and empty folders.
+	Attributes string `json:"attributes,omitempty"`
+	// Refs names a record of the repository's branches, tags and stashes.
+	Refs string `json:"refs,omitempty"`
+	// Programs holds a digest of each git setting or hook that runs a program, by
+	// its description.
+	Programs map[string]string `json:"programs,omitempty"`
+	// Git is what a run of format 1 has instead: one digest of all config and hooks.
 	Git string `json:"git,omitempty"`
 }
 
@@ -53,4 +61,21 @@ func Within(name string, roots []string) bool {
 		}
 		return name == root || strings.HasPrefix(name, strings.TrimSuffix(root, "/")+"/")
 	})
+}
+
+// Names joins the first ten of many names, and counts the rest.
+func Names(names []string) string {
+	const most = 10
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
+
+// Paths returns the changes' paths.
+func Paths(changes []Change) (paths []string) {
+	for _, c := range changes {
+		paths = append(paths, c.Path)
+	}
+	return paths
 }

@@ -33,7 +33,10 @@ func (c Command) Output(ctx context.Context, args ...string) (string, error) {
 
 // Records returns the output of a command that ends each record with a NUL.
 func (c Command) Records(ctx context.Context, args ...string) ([]string, error) {
-	out, err := c.Output(ctx, args...)
+	return splitRecords(c.Output(ctx, args...))
+}
+
+func splitRecords(out string, err error) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}

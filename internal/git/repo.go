@@ -53,7 +53,8 @@ func Excludes(ctx context.Context, dir string) (file string, foldCase bool) {
 		file = filepath.Join(home, ".config", "git", "ignore")
 	}
 	// The command also fails when neither key is set.
-	out, _ := query(ctx, dir, "config", "-z", "--get-regexp", `^core\.(excludesfile|ignorecase)$`)
+	repo, _ := Around(dir)
+	out, _ := repo.records(ctx, dir, "config", "-z", "--get-regexp", `^core\.(excludesfile|ignorecase)$`)
 	for _, record := range out {
 		switch key, value, valued := strings.Cut(record, "\n"); key {
 		case "core.excludesfile":
@@ -65,18 +66,35 @@ func Excludes(ctx context.Context, dir string) (file string, foldCase bool) {
 	return file, foldCase
 }
 
-// TrackedIgnored lists the files under dir that are tracked although they match
-// an ignore pattern. It lists none if git is missing or distrusts the repository.
-func TrackedIgnored(ctx context.Context, dir string) []string {
-	out, _ := query(ctx, dir, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
-	return out
+// Tracked lists the files under dir that git tracks, as paths from dir. Options of
+// git ls-files can narrow the list.
+func (r Repo) Tracked(ctx context.Context, dir string, options ...string) ([]string, error) {
+	return r.records(ctx, dir, append([]string{"ls-files", "-z", "--cached"}, options...)...)
 }
 
-// query runs a command that writes nothing and prints NUL-terminated records.
-func query(ctx context.Context, dir string, args ...string) ([]string, error) {
+// Prefix returns the way from the repository's top to dir, as in "pkg/web/".
+func (r Repo) Prefix(dir string) string {
+	rel, err := filepath.Rel(r.Top, dir)
+	if err != nil || rel == "." {
+		return ""
+	}
+	return filepath.ToSlash(rel) + "/"
+}
+
+// read runs a command that writes nothing and runs no program of the repository's.
+// It names the repository, so that git answers even if another user owns it.
+func (r Repo) read(ctx context.Context, dir string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	return Command{Dir: dir, Env: []string{"GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL="}}.Records(ctx, args...)
+	env := []string{"GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL="}
+	if r.Dir != "" {
+		env = append(env, "GIT_DIR="+r.Dir, "GIT_WORK_TREE="+r.Top)
+	}
+	return Command{Dir: dir, Env: env}.Output(ctx, args...)
+}
+
+func (r Repo) records(ctx context.Context, dir string, args ...string) ([]string, error) {
+	return splitRecords(r.read(ctx, dir, args...))
 }
 
 // pointer reads a one-line file, or gives "" if there is none.

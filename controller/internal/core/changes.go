@@ -1,13 +1,13 @@
 package core
 
 import (
-	"fmt"
+	"cmp"
+	"errors"
+	"maps"
 	"slices"
-	"strings"
 
 	"github.com/cueline-go/cueline/controller/runstate"
 	"github.com/cueline-go/cueline/internal/filetree"
-	"github.com/cueline-go/cueline/runner"
 )
 
 // maxListed is how many changed files an event lists.
@@ -15,26 +15,42 @@ const maxListed = 200
 
 // A Baseline is what a new checkpoint is compared with.
 type Baseline struct {
-	// BaseTree is empty in a run without checkpoints.
-	BaseTree string
-	// Leftovers is a span whose added files the checkpoint leaves out.
-	Leftovers filetree.Span
+	// History has no trees in a run without checkpoints.
+	filetree.History
+	// Author is who may have written since the latest checkpoint, jobs to come aside.
+	Author filetree.Author
 
-	gated   bool
-	protect []string
+	format   int
+	gated    bool
+	patterns []filetree.Pattern
+	// last is the latest report, and unknown says that there is a gap since.
+	last    treeReport
+	unknown bool
+	// unseen is the key of the job whose changes no checkpoint has caught.
+	unseen       string
+	accepted     map[string]string
+	trustsOthers bool
 }
 
 func (r *run) baseline() Baseline {
-	return Baseline{BaseTree: r.BaseTree, Leftovers: r.Gate.Leftovers, gated: Gated(r.Policy), protect: r.Policy.Protect}
+	b := Baseline{
+		History: r.Files.History, format: r.Format, gated: Gated(r.Policy), patterns: r.Facts.Patterns, unknown: r.Changes.Unknown != "",
+		last:     treeReport{Changes: r.Changes, Others: r.OtherChanges, Touched: r.Gate.Touched, TouchedFiles: r.Gate.TouchedFiles, Mixed: r.Files.Mixed},
+		accepted: maps.Clone(r.Gate.Accepted), trustsOthers: r.trustsOthers(),
+	}
+	if j := r.byID[r.Files.Unseen]; j != nil {
+		b.Author, b.unseen = filetree.WorkJob, j.Spec.Key
+	}
+	return b
 }
 
-// PauseFor says why the run must pause after a checkpoint has failed, or returns
-// nil if it can go on without, as one with no check, protected path or review can.
-func (b Baseline) PauseFor(err error) *runstate.Error {
-	if err == nil || !b.gated {
-		return nil
+// PauseFor says why the run must pause if a checkpoint has failed, or returns nil
+// if it can go on without, as one with no check, protected path or review can.
+func (b Baseline) PauseFor(f TreeFacts) *runstate.Error {
+	if err := f.failure(b.gated); err != nil && b.gated {
+		return CheckpointFailure(err)
 	}
-	return CheckpointFailure(err)
+	return nil
 }
 
 // CheckpointFailure pauses a run whose workspace cannot be locked or read.
@@ -44,84 +60,135 @@ func CheckpointFailure(err error) *runstate.Error {
 
 // TreeFacts is what one checkpoint shows.
 type TreeFacts struct {
-	// Err says why there is no checkpoint. The other fields are then empty.
+	filetree.Report
+	// Err says why there is no checkpoint.
 	Err error
-	filetree.Checkpoint
-	// SinceStart is how it differs from the start of the run, and SinceJob from
-	// the start of the job.
-	SinceStart, SinceJob []filetree.Change
-	// Leftovers replaces the baseline's, after a check.
-	Leftovers *filetree.Span
+}
+
+// failure says why the checkpoint is of no use. A gate needs the whole history.
+func (f TreeFacts) failure(gated bool) error {
+	if f.Err == nil && gated && f.Incomplete != "" {
+		return errors.New(f.Incomplete)
+	}
+	return f.Err
 }
 
 // Observed records the gate's checkpoint.
 func (c Checkpoint) Observed(f TreeFacts, mask Mask) Payload {
+	e := &treeObserved{ForGate: c.format > 1}
 	if f.Err != nil {
-		return &treeObserved{}
+		e.Failed = mask.brief(f.Err.Error())
+	} else if e.Seen = c.betweenJobs(f, mask); e.Seen == nil {
+		e.Seen = c.report(f, runstate.Change{}, mask)
 	}
-	return &treeObserved{Seen: c.report(f, mask)}
+	return e
 }
 
-func (b Baseline) report(f TreeFacts, mask Mask) *treeReport {
-	seen := &treeReport{Checkpoint: f.Checkpoint, Changes: Listed(f.SinceStart, mask)}
-	for _, path := range b.protect {
-		if slices.ContainsFunc(f.SinceStart, filetree.Under(path)) {
-			seen.Touched = append(seen.Touched, path)
+// Observed records what a glance found, or returns nil if nothing is new.
+func (g Glance) Observed(f TreeFacts, mask Mask) Payload {
+	if err := f.failure(g.gated); err != nil && !g.unknown {
+		return &treeObserved{Failed: mask.brief(err.Error())}
+	} else if err != nil {
+		return nil
+	}
+	seen := g.betweenJobs(f, mask)
+	if seen == nil {
+		return nil
+	}
+	seen.FilesOnly = true
+	return &treeObserved{Seen: seen}
+}
+
+// betweenJobs reports a checkpoint that follows no job, or returns nil if it shows
+// nothing new. Format 1 does not record what others change.
+func (b Baseline) betweenJobs(f TreeFacts, mask Mask) *treeReport {
+	if b.format == 1 || SameJSON(f.Latest, b.Latest) && !b.unknown {
+		return nil
+	}
+	seen := b.report(f, runstate.Change{Job: b.unseen}, mask)
+	seen.Step, seen.GitActivity = Listed(f.Step, mask), maskAll(f.GitActivity, mask)
+	return seen
+}
+
+// report describes a checkpoint for the log. by names the job or the check that
+// made the latest step, if one did.
+func (b Baseline) report(f TreeFacts, by runstate.Change, mask Mask) *treeReport {
+	seen := b.last
+	seen.Checkpoint, seen.MovedIn, seen.Step, seen.GitActivity = f.Latest, f.MovedIn, runstate.Changes{}, nil
+	if b.format > 1 {
+		seen.OwnBase, seen.Source = f.OwnBase, f.Source
+	}
+	if seen.Changes.Unknown = f.Incomplete; f.Same || f.Incomplete != "" {
+		return &seen
+	}
+	seen.Changes, seen.Others = b.attributed(f, by, mask), Listed(f.Others, mask)
+
+	own := filetree.Paths(f.Own)
+	seen.Mixed = slices.DeleteFunc(slices.Concat(seen.Mixed, maskAll(f.Mixed, mask)), func(path string) bool { return !slices.Contains(own, path) })
+	if seen.Mixed = slices.Compact(slices.Sorted(slices.Values(seen.Mixed))); len(seen.Mixed) > 0 {
+		seen.Changes.Notes = []string{"these also hold somebody else's edits, which overlap the run's: " + filetree.Names(seen.Mixed)}
+	}
+
+	seen.Touched, seen.TouchedFiles = nil, nil
+	for _, p := range b.patterns {
+		files := slices.DeleteFunc(filetree.Paths(f.All), func(path string) bool { return !p.Matches(path) })
+		// An empty folder holds no test, unless it stands where nothing may be.
+		if p.Unmatched && slices.Contains(f.NewFolders, p.Text) {
+			files = append(files, p.Text)
+		}
+		if len(files) > 0 {
+			seen.Touched, seen.TouchedFiles = append(seen.Touched, p.Text), append(seen.TouchedFiles, files[:min(len(files), 20)]...)
 		}
 	}
-	return seen
+	seen.TouchedFiles = maskAll(slices.Compact(slices.Sorted(slices.Values(seen.TouchedFiles))), mask)
+	return &seen
+}
+
+// attributed lists the run's own changes, each with who made it.
+func (b Baseline) attributed(f TreeFacts, by runstate.Change, mask Mask) runstate.Changes {
+	earlier, inStep := map[string]runstate.Change{}, pathSet(f.Step)
+	for _, c := range b.last.Changes.Files {
+		earlier[c.Path] = c
+	}
+	return listWithOutputs(f.Own, f.Outputs, mask, func(path string, c *runstate.Change) {
+		c.Job, c.Check = earlier[c.Path].Job, earlier[c.Path].Check
+		if inStep[path] && by != (runstate.Change{}) {
+			c.Job, c.Check = cmp.Or(by.Job, c.Job), by.Check
+		}
+	})
 }
 
 // Listed returns changes as the log keeps them.
 func Listed(changes []filetree.Change, mask Mask) runstate.Changes {
-	list := runstate.Changes{Total: len(changes)}
-	for _, c := range changes[:min(len(changes), maxListed)] {
-		list.Files = append(list.Files, runstate.Change{Path: mask(c.Path), Kind: runstate.ChangeKind(c.Kind), Insertions: c.Insertions, Deletions: c.Deletions})
+	return listWithOutputs(changes, nil, mask, func(string, *runstate.Change) {})
+}
+
+// listWithOutputs lists checks' output last, so that it crowds nothing out.
+func listWithOutputs(changes, outputs []filetree.Change, mask Mask, annotate func(path string, c *runstate.Change)) runstate.Changes {
+	list, isOutput := runstate.Changes{Total: len(changes)}, pathSet(outputs)
+	for _, output := range []bool{false, true} {
+		for _, c := range changes {
+			if isOutput[c.Path] == output && len(list.Files) < maxListed {
+				listed := runstate.Change{Path: mask(c.Path), Kind: runstate.ChangeKind(c.Kind), Insertions: c.Insertions, Deletions: c.Deletions, Output: output}
+				annotate(c.Path, &listed)
+				list.Files = append(list.Files, listed)
+			}
+		}
 	}
 	return list
 }
 
-// checkChanges adds to a job's last event what the job really changed, and fails
-// the job for what it should have left alone.
-func (t JobTask) checkChanges(e *jobStatus, f JobFacts, mask Mask) {
-	isCheck, changes := t.Job.Kind == runstate.CheckJob, f.Tree.SinceJob
-	if f.Tree.Err != nil {
-		if isCheck || len(t.Owns) > 0 || t.gated {
-			e.fail("what it changed could not be checked: %v", f.Tree.Err)
-		}
-		return
+func pathSet(changes []filetree.Change) map[string]bool {
+	set := make(map[string]bool, len(changes))
+	for _, c := range changes {
+		set[c.Path] = true
 	}
-	e.Seen, e.Leftovers, e.Late = t.report(*f.Tree, mask), f.Tree.Leftovers, f.Late
-	e.TreeAfter, e.Changes = e.Seen.Tree, Listed(changes, mask)
-
-	if isCheck && len(changes) > 0 {
-		e.fail("a check must not change existing files, and this one changed %s", names(changes))
-	}
-	if strays := slices.DeleteFunc(slices.Clone(changes), filetree.Under(t.Owns...)); len(t.Owns) > 0 && len(strays) > 0 {
-		e.fail("it changed what it does not own: %s", names(strays))
-	}
-	if e.Seen.Git != t.gitBefore && e.Seen.Git != t.gitWas {
-		e.fail("it changed the workspace's git config or hooks")
-	}
-	if e.Status == runner.Ambiguous && f.Patch != "" {
-		e.Output = mask(f.Patch)
-	}
+	return set
 }
 
-func (e *jobStatus) fail(format string, args ...any) {
-	if e.Status == runner.Succeeded {
-		e.Status = runner.Failed
+func maskAll(texts []string, mask Mask) (masked []string) {
+	for _, text := range texts {
+		masked = append(masked, mask(text))
 	}
-	e.Error = strings.TrimPrefix(e.Error+"; "+fmt.Sprintf(format, args...), "; ")
-}
-
-func names(changes []filetree.Change) string {
-	var paths []string
-	for _, c := range changes[:min(len(changes), 10)] {
-		paths = append(paths, c.Path)
-	}
-	if more := len(changes) - len(paths); more > 0 {
-		paths = append(paths, fmt.Sprintf("%d more", more))
-	}
-	return strings.Join(paths, ", ")
+	return masked
 }

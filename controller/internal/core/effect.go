@@ -24,6 +24,8 @@ type Input struct {
 	// that the reason is a cancelled context.
 	Halt        *runstate.Error
 	Interrupted bool
+	// OnlyCancel says that the driver is to end cancelled jobs and touch no other.
+	OnlyCancel bool
 	// AwaitApproval and LeaveJobs are the caller's options of those names.
 	AwaitApproval, LeaveJobs bool
 
@@ -121,16 +123,27 @@ type RunJob struct {
 	Start bool
 }
 
-// Checkpoint looks at the workspace for the gate.
+// Checkpoint looks at the workspace for the gate, while no other run is writing.
 type Checkpoint struct {
 	task
 	Baseline
 }
 
+// Glance looks at the workspace before a prompt or the run's end, so that edits by
+// others are told of. It takes no lock, and never pauses the run.
+type Glance struct {
+	task
+	Baseline
+}
+
+func (Glance) lookup() {}
+
 // ReadDiff reads the run's changes for the reviewer.
 type ReadDiff struct {
 	task
-	Span filetree.Span
+	// Span holds the changes of jobs. Outputs holds the untracked files that checks
+	// wrote, which come second, so that they crowd nothing out.
+	Span, Outputs filetree.Span
 	// Limit is how many bytes of the diff the reviewer gets.
 	Limit int
 

@@ -10,8 +10,9 @@ import (
 	"github.com/cueline-go/cueline/eventlog"
 )
 
-// Format is the version of the log that this package writes.
-const Format = 1
+// Format is the version of a new run's log. A run of format 1 goes on in that
+// format, under the rules that it was started with.
+const Format = 2
 
 // A Payload is the typed content of an event.
 type Payload interface {
@@ -57,7 +58,7 @@ func (r *Run) Apply(e *Entry) (err error) {
 	}
 	if !isSignal(e.payload) {
 		// The time before a resume is time in which nobody drove.
-		if run.Status == runstate.Running && e.Type != runstate.EventRunResumed {
+		if _, resumes := e.payload.(*runResumed); run.Status == runstate.Running && !resumes {
 			run.Elapsed += max(0, e.Timestamp.Sub(run.DrivenAt))
 		}
 		run.DrivenAt = e.Timestamp
@@ -72,7 +73,7 @@ func (r *Run) View(e *Entry) runstate.Event {
 	view := runstate.Event{Event: e.Event, RunID: r.run.RunID, Round: r.run.Round, Status: r.run.Status}
 	e.payload.describe(r.run, &view)
 	switch e.Type {
-	case runstate.EventRunCreated, runstate.EventRunResumed, runstate.EventJobStatus, runstate.EventTreeObserved:
+	case runstate.EventRunCreated, runstate.EventRunResumed, runstate.EventRunUpgraded, runstate.EventJobStatus, runstate.EventTreeObserved, runstate.EventGitAccepted:
 		view.Gates = r.run.gates()
 	}
 	return view
@@ -82,7 +83,7 @@ func blank(eventType string) Payload {
 	switch eventType {
 	case runstate.EventRunCreated:
 		return &runCreated{}
-	case runstate.EventRunResumed:
+	case runstate.EventRunResumed, runstate.EventRunUpgraded:
 		return &runResumed{}
 	case runstate.EventRunPaused:
 		return &runPaused{}
@@ -116,6 +117,8 @@ func blank(eventType string) Payload {
 		return &treeObserved{}
 	case runstate.EventCompletionRefused:
 		return &completionRefused{}
+	case runstate.EventGitAccepted:
+		return &gitAccepted{}
 	case runstate.EventNoteAdded:
 		return &noteAdded{}
 	case runstate.EventCancelRequested:

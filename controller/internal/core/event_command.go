@@ -43,6 +43,8 @@ func (e *commandAccepted) apply(r *run) {
 	r.Conversation.Reply, r.Conversation.RoundOpen = nil, false
 	r.Active = &activeCommand{Command: e.Command, Hash: e.Hash, At: r.UpdatedAt, Routes: e.Routes}
 	r.countRepeat(e.Command)
+	r.NoticesSeen = r.Conversation.Asked
+	r.Notices = slices.DeleteFunc(r.Notices, func(n notice) bool { return !n.FromUser && n.Sequence < r.NoticesSeen })
 
 	for _, spec := range e.Command.Jobs {
 		if j := r.byKey[spec.Key]; j != nil {
@@ -155,12 +157,12 @@ func (*completionRefused) check(r *run) error {
 }
 
 func (e *completionRefused) apply(r *run) {
-	r.Active = nil
+	r.Active, r.Gate.GitRefused = nil, r.Gate.GitRefused || len(r.unacceptedPrograms()) > 0 && len(r.Gate.Touched) == 0
 	for _, reason := range e.Reasons {
 		r.notify("complete was refused: %s.", reason)
 	}
 	// A rejection that stands is shown again, since no new job carries it.
-	if j := r.byID[r.Gate.Reviews[r.Tree]]; j != nil && verdictOf(j.Job) == runstate.GateFailed {
+	if j := r.byID[r.Gate.Reviews[r.Files.Source]]; j != nil && verdictOf(j.Job) == runstate.GateFailed {
 		r.showInNextPrompt(j)
 	}
 }

@@ -51,11 +51,15 @@ func (e *jobRegistered) apply(r *run) {
 		spec := envelope.JobSpec{Key: e.Key, Lane: CheckLane, Mode: envelope.Advise, Task: g.Task}
 		j = r.add(runstate.Job{ID: e.JobID, Spec: spec, Kind: g.Kind, Gate: true, Candidate: g.Candidate})
 		if g.Kind == runstate.ReviewJob && r.Policy.Review != "" {
-			j.Spec.Lane, j.TreeBefore, r.Gate.Reviews[g.Tree] = r.Policy.Review, g.Tree, j.ID
+			j.Spec.Lane, j.TreeBefore, j.SourceBefore = r.Policy.Review, g.Tree, r.Files.Source
+			r.Gate.Reviews[j.SourceBefore] = j.ID
 		}
 	}
 	if check, ok := findCheck(r.Policy, j.Spec.Task); ok && j.Kind == runstate.CheckJob {
 		r.Gate.Checks[check.Name] = j.ID
+		if r.commandIs(envelope.Complete) {
+			r.Active.ChecksRun++
+		}
 	}
 }
 
@@ -69,30 +73,18 @@ func (r *run) add(registered runstate.Job) *job {
 	return j
 }
 
-// A treeReport is a checkpoint, and how it differs from the start of the run.
-type treeReport struct {
-	filetree.Checkpoint
-	Changes runstate.Changes `json:"changes,omitzero"`
-	// Touched lists the protected paths that differ.
-	Touched []string `json:"touched,omitempty"`
-}
-
-func (s *treeReport) applyTo(r *run) {
-	r.Tree, r.Changes, r.Gate.Touched = s.Tree, s.Changes, s.Touched
-	if was := r.Gate.GitWas; was != nil && *was == s.Git {
-		r.Gate.GitWas = nil
-	}
-}
-
 // jobStatus starts a job, or ends it.
 type jobStatus struct {
 	JobID string `json:"job_id"`
 	runstate.Result
 	// GitBefore goes with TreeBefore.
 	GitBefore string `json:"git_before,omitempty"`
-	// Seen is the workspace after a job that writes.
+	// Seen is the workspace after a job that writes. At its start it is set only if
+	// somebody else has changed something.
 	Seen *treeReport `json:"seen,omitempty"`
-	// Leftovers replaces the span of files that checks created.
+	// Shown holds the version of each file that the job's output shows.
+	Shown map[string]string `json:"shown,omitempty"`
+	// Leftovers replaces, in format 1, the span of files that checks created.
 	Leftovers   *filetree.Span `json:"leftovers,omitempty"`
 	Interrupted bool           `json:"interrupted,omitempty"`
 }
@@ -113,28 +105,17 @@ func (e *jobStatus) check(r *run) error {
 	case j.Status == runner.Running:
 		return fmt.Errorf("job %s is started twice", j.Spec.Key)
 	}
-	writer := r.activeJob(func(other *job) bool { return other.Status == runner.Running && Writes(other.Job) })
-	return unless(writer == nil || !Writes(j.Job), "two writers overlap")
+	return unless(r.runningWriter() == nil || !Writes(j.Job), "two writers overlap")
 }
 
 func (e *jobStatus) apply(r *run) {
 	j := r.byID[e.JobID]
-	started, before := j.Status == runner.Running, cmp.Or(e.TreeBefore, j.TreeBefore)
+	started, late, before := j.Status == runner.Running, j.Late, cmp.Or(e.TreeBefore, j.TreeBefore)
 	j.Result, j.Interrupted = e.Result, e.Interrupted
-	j.TreeBefore, j.GitBefore = before, cmp.Or(e.GitBefore, j.GitBefore)
+	j.TreeBefore, j.GitBefore, j.Late = before, cmp.Or(e.GitBefore, j.GitBefore), e.Late || late
 	r.showInNextPrompt(j)
-
 	if e.Status == runner.Running {
-		j.StartedAt, j.Started, j.Epoch, j.Origin = r.UpdatedAt, r.Head.Sequence, r.Epoch, r.Driver.RunnerOrigin
-		if j.Builtin = r.builtinOf(j); j.Builtin != "" {
-			j.Origin = r.Driver.BuiltinOrigin
-		}
-		if isWork(j.Job) {
-			r.Gate.LastWork = j.Started
-		}
-		if r.Active != nil {
-			r.Active.Observed = false
-		}
+		e.applyStart(r, j)
 		return
 	}
 
@@ -145,14 +126,30 @@ func (e *jobStatus) apply(r *run) {
 	if !j.Gate {
 		r.resetRepeats()
 	}
-	if e.Leftovers != nil {
-		r.Gate.Leftovers = *e.Leftovers
+	j.Shown = e.Shown
+	switch {
+	case !started || r.BaseTree == "":
+	case Writes(j.Job):
+		e.applyChanges(r, j)
+	case j.Confinement == runstate.Unconfined || j.Confinement == runstate.ConfinementUnavailable || j.Confinement == "":
+		r.Gate.UnconfinedRan = true
+	}
+}
+
+func (e *jobStatus) applyStart(r *run, j *job) {
+	j.StartedAt, j.Started, j.Epoch, j.Origin = r.UpdatedAt, r.Head.Sequence, r.Epoch, r.Driver.RunnerOrigin
+	if j.Builtin = r.builtinOf(j); j.Builtin != "" {
+		j.Origin = r.Driver.BuiltinOrigin
+	}
+	if isWork(j.Job) {
+		r.Gate.LastWork = j.Started
+		clear(r.Gate.Rewrote)
+	}
+	if r.Active != nil {
+		r.Active.Observed = false
 	}
 	if e.Seen != nil {
-		if e.Seen.Git != j.GitBefore && r.Gate.GitWas == nil {
-			r.Gate.GitWas = new(j.GitBefore)
-		}
-		e.Seen.applyTo(r)
+		e.Seen.applyBetweenJobs(r)
 	}
 }
 
@@ -189,30 +186,4 @@ func (r *run) builtinOf(j *job) string {
 	}
 	candidate, _ := r.Routing.Candidate(j.Spec.Lane, j.Candidate)
 	return candidate.Builtin
-}
-
-// treeObserved is the gate's look at the workspace. Seen is nil if there was no
-// checkpoint to be had and no gate needs one.
-type treeObserved struct {
-	Seen *treeReport `json:"seen"`
-}
-
-func (*treeObserved) eventType() string { return runstate.EventTreeObserved }
-
-func (*treeObserved) check(r *run) error {
-	return unless(r.commandIs(envelope.Complete), "nobody asked to complete")
-}
-
-func (e *treeObserved) apply(r *run) {
-	r.Active.Observed = true
-	if e.Seen != nil {
-		e.Seen.applyTo(r)
-	}
-}
-
-func (e *treeObserved) describe(_ *run, view *runstate.Event) {
-	view.Summary = "gate: no checkpoint could be taken"
-	if e.Seen != nil {
-		view.Summary = fmt.Sprintf("gate: tree %.12s; files changed since the start: %d", e.Seen.Tree, e.Seen.Changes.Total)
-	}
 }

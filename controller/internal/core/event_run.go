@@ -10,6 +10,7 @@ import (
 
 	"github.com/cueline-go/cueline/controller/runstate"
 	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/internal/filetree"
 	"github.com/cueline-go/cueline/routing"
 )
 
@@ -33,6 +34,14 @@ type Facts struct {
 	Overview string          `json:"overview,omitempty"`
 	// Cache is the user's cache folder, which checks may write.
 	Cache string `json:"cache,omitempty"`
+	// Project names the repository of checkpoints, and Prefix is the way from the
+	// top of the user's own repository to the workdir.
+	Project string `json:"project,omitempty"`
+	Prefix  string `json:"prefix,omitempty"`
+	// Patterns is Policy.Protect, as it applied to the workspace at the start.
+	Patterns []filetree.Pattern `json:"patterns,omitempty"`
+	// Start is the whole checkpoint of BaseTree.
+	Start filetree.Checkpoint `json:"start,omitzero"`
 	// Reviewer is the reviewing candidate in the lane Policy.Review.
 	Reviewer string `json:"reviewer,omitempty"`
 }
@@ -43,6 +52,24 @@ func (s Setup) applyTo(r *run) {
 	r.RoundLimit, r.TimeLimit = r.Round+s.Policy.MaxRounds, s.Policy.MaxDuration
 	r.Gate.Checks, r.Gate.Reviews = map[string]string{}, map[string]string{}
 	r.Elapsed = 0
+	if s.Format == 1 {
+		r.Facts.Start.Tree = s.BaseTree
+		for _, path := range s.Policy.Protect {
+			r.Facts.Patterns = append(r.Facts.Patterns, filetree.Pattern{Text: path})
+		}
+	}
+	r.Files = fileState{Seen: map[string]string{}, ByOthers: map[string]bool{}}
+	r.Files.History = filetree.History{Start: r.Facts.Start, Latest: r.Facts.Start, OwnBase: s.BaseTree, Source: s.BaseTree}
+	r.Gate.Accepted, r.Gate.Rewrote = map[string]string{}, map[string]bool{}
+	maps.Copy(r.Gate.Accepted, s.Start.Programs)
+	if s.NoCheckpoints != "" {
+		r.Changes.Unknown = "there are no checkpoints: " + s.NoCheckpoints
+	}
+	for _, p := range s.Patterns {
+		if p.Unmatched {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("the protected pattern %q matches nothing, so it guards no existing file", p.Text))
+		}
+	}
 }
 
 // DriverInfo is what can differ from one driver of a run to the next.
@@ -86,8 +113,8 @@ func (e *runCreated) apply(r *run) {
 	e.applyTo(r)
 }
 
-func (e *runCreated) describe(_ *run, view *runstate.Event) {
-	view.Summary, view.Text = "run started in "+e.Workdir, e.Request
+func (e *runCreated) describe(r *run, view *runstate.Event) {
+	view.Summary, view.Text, view.Warnings = "run started in "+e.Workdir, e.Request, slices.Clone(r.Warnings)
 	if e.NoCheckpoints != "" {
 		view.Summary += "; no checkpoints: " + e.NoCheckpoints
 	}
@@ -104,15 +131,30 @@ type runResumed struct {
 	NewConversation bool            `json:"new_conversation,omitempty"`
 	// Setup supplies what a run of CueLine for Node lacks.
 	Setup *Setup `json:"setup,omitempty"`
+	// ToCancel says that the driver only ends what has been cancelled.
+	ToCancel bool `json:"to_cancel,omitempty"`
 }
 
-func (*runResumed) eventType() string { return runstate.EventRunResumed }
+// eventType has a name that release 1.0 does not know for the event that gives a
+// run of CueLine for Node a later format, so that 1.0 refuses the run.
+func (e *runResumed) eventType() string {
+	if e.Setup != nil && e.Setup.Format > 1 {
+		return runstate.EventRunUpgraded
+	}
+	return runstate.EventRunResumed
+}
 
 func (e *runResumed) check(r *run) error {
 	return unless(e.Setup == nil || r.Format == 0 && e.Setup.Routing != nil, "a run is set up once, with its routing")
 }
 
 func (e *runResumed) apply(r *run) {
+	r.Epoch++
+	r.Conversation.Unsent = 0 // the last driver may have sent the turn before it died
+	if e.ToCancel {
+		r.Status, r.Pause = runstate.Running, nil
+		return
+	}
 	if e.Setup != nil {
 		e.Setup.applyTo(r)
 	}
@@ -128,10 +170,12 @@ func (e *runResumed) apply(r *run) {
 	if r.MustPause != nil || e.NewConversation {
 		r.Conversation.Retries = retryCounts{}
 	}
-	r.Conversation.Unsent = 0        // the last driver may have sent the turn before it died
 	r.Conversation.Retries.Sends = 0 // a turn that a crash kept from being sent is no failed send
 	if r.pausedBy(runstate.CodeStagnant) {
 		r.Repeats = 0
+	}
+	if r.pausedBy(runstate.CodeGitChanged) {
+		r.Gate.GitRefused = false // if the user has not accepted, the controller is asked to undo it
 	}
 	if r.Active != nil {
 		r.Active.Observed = false // anyone may have edited the tree meanwhile
@@ -142,11 +186,13 @@ func (e *runResumed) apply(r *run) {
 	r.Driver, r.Adapter = e.Driver, e.Driver.Adapter
 	r.RoundLimit, r.TimeLimit = cmp.Or(e.RoundLimit, r.RoundLimit), cmp.Or(e.TimeLimit, r.TimeLimit)
 	r.Status, r.Pause, r.MustPause = runstate.Running, nil, nil
-	r.Epoch++
 }
 
 func (e *runResumed) describe(_ *run, view *runstate.Event) {
 	view.Summary = "run continued"
+	if e.ToCancel {
+		view.Summary += ", only to end what was cancelled"
+	}
 	if e.NewConversation {
 		view.Summary += " in a new conversation on " + e.Driver.Adapter
 	}

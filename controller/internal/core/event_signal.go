@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/cueline-go/cueline/controller/runstate"
@@ -11,7 +12,7 @@ import (
 // isSignal says whether anyone may append the event, driver or not.
 func isSignal(p Payload) bool {
 	switch p := p.(type) {
-	case *noteAdded, *cancelRequested, *approvalDecided:
+	case *noteAdded, *cancelRequested, *approvalDecided, *gitAccepted:
 		return true
 	case *responseReceived:
 		return p.Signalled
@@ -97,6 +98,31 @@ func (e *approvalDecided) describe(_ *run, view *runstate.Event) {
 	}
 }
 
+// gitAccepted is the user's consent to the programs that a job has set up in git.
+type gitAccepted struct {
+	Programs map[string]string `json:"programs"`
+}
+
+func (*gitAccepted) eventType() string { return runstate.EventGitAccepted }
+
+func (e *gitAccepted) check(*run) error {
+	return unless(len(e.Programs) > 0, "no change to git's settings or hooks waits to be accepted")
+}
+
+func (e *gitAccepted) apply(r *run) {
+	maps.Copy(r.Gate.Accepted, e.Programs)
+	r.answered(runstate.CodeGitChanged)
+	r.notify("The user has accepted the change to %s.", namesOf(e.Programs))
+	r.resetRepeats()
+}
+
+func (e *gitAccepted) describe(_ *run, view *runstate.Event) {
+	view.Summary = "accepted the change to " + namesOf(e.Programs)
+}
+
+// AcceptGit builds the event that accepts those programs as they are now.
+func (r *Run) AcceptGit() Payload { return &gitAccepted{Programs: r.run.unacceptedPrograms()} }
+
 // answered updates the message of a pause once the person has answered it.
 func (r *run) answered(code runstate.Code) {
 	if r.pausedBy(code) {
@@ -109,7 +135,7 @@ const maxNote = 16 << 10
 
 // Cancel builds the event that ends a job or, if job is empty, the whole run.
 func (r *Run) Cancel(job, reason string) (Payload, error) {
-	e := &cancelRequested{Reason: cmp.Or(ValidText(reason), "cancelled by the user")}
+	e := &cancelRequested{Reason: cmp.Or(strings.TrimSpace(ValidText(reason)), "cancelled by the user")}
 	if job != "" {
 		j := r.run.find(job)
 		if j == nil {
@@ -122,22 +148,32 @@ func (r *Run) Cancel(job, reason string) (Payload, error) {
 
 // Note builds the event that gives the controller a message from the user.
 func Note(text string) (Payload, error) {
-	return &noteAdded{Text: ValidText(text)}, cmp.Or(unless(strings.TrimSpace(text) != "", "the note is empty"), checkLength(text, maxNote))
+	return &noteAdded{Text: ValidText(text)}, checkText("note", text, maxNote)
 }
 
 // Decision builds the event that approves or denies a held dispatch.
 func Decision(commandHash string, approve bool, reason string) (Payload, error) {
-	return &approvalDecided{Hash: commandHash, Approved: approve, Reason: ValidText(reason)}, checkLength(reason, maxNote)
+	return &approvalDecided{Hash: commandHash, Approved: approve, Reason: strings.TrimSpace(ValidText(reason))}, checkLength(reason, maxNote)
 }
 
 // Answer builds the event for a reply that a person or a program has carried.
 func (r *Run) Answer(turnID, text string) (Payload, error) {
 	e := &responseReceived{TurnID: turnID, Round: r.run.Round, RequestID: r.run.Conversation.RequestID, Reply: Reply{Text: ValidText(text)}, Signalled: true}
-	return e, cmp.Or(unless(strings.TrimSpace(text) != "", "the reply is empty"), checkLength(text, maxReply))
+	return e, checkText("reply", text, maxReply)
+}
+
+func checkText(what, text string, limit int) error {
+	if strings.TrimSpace(text) == "" {
+		return Failure(runstate.CodeSignalRefused, "give its text", "the %s is empty", what)
+	}
+	return checkLength(text, limit)
 }
 
 func checkLength(text string, limit int) error {
-	return unless(len(text) <= limit, fmt.Sprintf("the text has %d bytes, and the limit is %d", len(text), limit))
+	if len(text) > limit {
+		return Failure(runstate.CodeSignalRefused, "shorten it", "the text has %d bytes, and the limit is %d", len(text), limit)
+	}
+	return nil
 }
 
 // NoSuchJob reports a name that is no job's id or key.

@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -198,8 +199,13 @@ func (e *responseReceived) apply(r *run) {
 	r.Conversation.Briefed = r.Conversation.Briefed || !e.Signalled || r.Address != ""
 
 	r.SeenThrough = r.Conversation.Asked
+	for _, j := range slices.SortedFunc(slices.Values(r.watched), func(a, b *job) int { return cmp.Compare(a.Started, b.Started) }) {
+		if !r.isWatched(j) {
+			maps.Copy(r.Files.Seen, j.Shown)
+			j.Shown = nil
+		}
+	}
 	r.watched = slices.DeleteFunc(r.watched, func(j *job) bool { return !r.isWatched(j) })
-	r.Notices = slices.DeleteFunc(r.Notices, func(n notice) bool { return !n.FromUser && n.Sequence < r.SeenThrough })
 
 	who := runstate.Usage{Adapter: r.Adapter, ModelRequested: e.ModelRequested, ModelConfirmed: e.ModelConfirmed, Signalled: e.Signalled}
 	i := slices.IndexFunc(r.Usage, func(u runstate.Usage) bool {

@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -39,7 +40,7 @@ func (r *run) next(p *planner) {
 	var pause *runstate.Error
 	if ending := r.ending(); ending == nil {
 		pause = r.proceed(p)
-	} else if r.activeJob(anyJob) == nil {
+	} else if r.activeJob(anyJob) == nil && !r.glance(p) {
 		p.record(ending)
 	}
 	if pause != nil {
@@ -96,7 +97,7 @@ func (r *run) advance(p *planner) (pause *runstate.Error) {
 	case r.Conversation.Reply != nil:
 		r.judgeReply(p)
 	case r.commandIs(envelope.Complete):
-		r.gate(p)
+		return r.gate(p)
 	case r.Approval != nil && p.in.AwaitApproval:
 	case r.Approval != nil:
 		return Failure(runstate.CodeApprovalRequired, "approve or deny it", "a dispatch with a work job awaits approval")
@@ -112,10 +113,23 @@ func (r *run) advance(p *planner) (pause *runstate.Error) {
 	case !r.Conversation.RoundOpen && r.Repeats >= r.Policy.MaxStagnantRounds:
 		return Failure(runstate.CodeStagnant, "add a note that gives it a direction, then continue the run",
 			"the controller sent the same command %d times with no new evidence", r.Repeats+1)
+	case r.glance(p):
 	default:
 		p.record(r.nextTurn(p.in))
 	}
 	return nil
+}
+
+// glance looks for others' edits once for each turn, and reports whether that is
+// still under way. A glance that finds nothing leaves no event.
+func (r *run) glance(p *planner) bool {
+	id := TaskID(fmt.Sprint("glance ", r.Conversation.Asked))
+	justStarted := r.Head.Sequence == 1
+	if r.Format < 2 || r.BaseTree == "" || justStarted || p.in.Started[id] && !p.in.Active[id] || r.activeJob(func(j *job) bool { return Writes(j.Job) }) != nil {
+		return false
+	}
+	p.want(id, func(t task) Effect { return Glance{t, r.baseline()} })
+	return true
 }
 
 func (r *run) jobID(key string) string { return r.deriveID("job", 20, key) }
@@ -129,7 +143,8 @@ func (r *run) kindOf(spec envelope.JobSpec) runstate.JobKind {
 
 // holdsPrompt says whether the next prompt must wait for a job.
 func (r *run) holdsPrompt(p *planner) bool {
-	if r.activeJob(func(j *job) bool { return !j.Spec.Background }) != nil {
+	// A background job that can start does so first, in case the turn pauses the run.
+	if r.activeJob(func(j *job) bool { return !j.Spec.Background || p.wanted[prepareTaskID(j)] }) != nil {
 		return true
 	}
 	if !r.commandIs(envelope.Wait) {

@@ -5,6 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/cueline-go/cueline/controller/runstate"
@@ -30,15 +33,22 @@ type JobTask struct {
 	FromNode bool
 
 	selfSandboxed bool
-	// gitBefore is the digest of git's config and hooks before the job, and gitWas
-	// the one that the job may put back.
-	gitBefore, gitWas string
+	// before is what the checkpoint before the job showed that was new, if anything.
+	before *treeReport
+	// rewrote says that the job is a check whose last run changed tracked files.
+	rewrote bool
+	// gitWas is, in format 1, the digest of git's config and hooks that the job may put back.
+	gitWas string
 }
 
 func (r *run) jobTask(j *job) JobTask {
-	t := JobTask{Baseline: r.baseline(), Job: j.Job, Dir: j.Route.Dir, Owns: j.Route.Owns, FromNode: j.FromNode, gitBefore: j.GitBefore}
+	t := JobTask{Baseline: r.baseline(), Job: j.Job, Dir: j.Route.Dir, Owns: j.Route.Owns, FromNode: j.FromNode}
+	if r.Format == 1 && j.TreeBefore != "" {
+		t.Latest.Tree, t.Latest.Git = j.TreeBefore, j.GitBefore
+	}
 	t.Resolved, t.Unroutable = r.resolve(j)
 	t.Check, _ = findCheck(r.Policy, j.Spec.Task)
+	t.rewrote = r.Gate.Rewrote[t.Check.Name]
 	t.gitWas = *cmp.Or(r.Gate.GitWas, new("unchanged"))
 	if !j.FromNode {
 		candidate, _ := r.Routing.Candidate(j.Spec.Lane, j.Candidate)
@@ -47,15 +57,33 @@ func (r *run) jobTask(j *job) JobTask {
 	return t
 }
 
-// After returns the task with the checkpoint that was taken before its job.
-func (t JobTask) After(before filetree.Checkpoint) JobTask {
-	t.Job.TreeBefore, t.gitBefore = before.Tree, before.Git
+// After returns the task with the checkpoint that was taken before its job. If
+// that failed, the job's changes are counted from the last one that did not.
+func (t JobTask) After(f TreeFacts, mask Mask) JobTask {
+	if t.Job.Late = f.Err != nil; f.Err == nil {
+		if t.before = t.betweenJobs(f, mask); t.before != nil {
+			t.last = *t.before
+			maps.Copy(t.accepted, t.before.acceptable(t.Latest, t.trustsOthers))
+		}
+		t.History = f.History
+	}
+	t.Job.TreeBefore = t.Latest.Tree
 	return t
 }
 
 // Started records the job's start.
 func (t JobTask) Started() Payload {
-	return &jobStatus{JobID: t.Job.ID, Result: runstate.Result{Status: runner.Running, TreeBefore: t.Job.TreeBefore}, GitBefore: t.gitBefore}
+	result := runstate.Result{Status: runner.Running, TreeBefore: t.Job.TreeBefore, Late: t.Job.Late}
+	return &jobStatus{JobID: t.Job.ID, Result: result, GitBefore: t.Latest.Git, Seen: t.before}
+}
+
+// Restarted records what was new in a checkpoint that had to be taken again,
+// because a crash came between the job's start in the log and its real one.
+func (t JobTask) Restarted() Payload {
+	if t.before == nil {
+		return nil
+	}
+	return &treeObserved{Seen: t.before}
 }
 
 // JobFacts is what the driver saw of a job.
@@ -69,7 +97,9 @@ type JobFacts struct {
 	Tree *TreeFacts
 	// Late says that the job ended while no driver was watching.
 	Late bool
-	// Patch returns the start of the job's diff.
+	// Shown holds the version of each file that a built-in showed or wrote.
+	Shown map[string]string
+	// Patch is the start of the job's diff.
 	Patch string
 }
 
@@ -79,7 +109,10 @@ const MaxLostPatch = maxEvidence / 2
 // Ended records the job's end. A work job whose outcome is lost is ambiguous,
 // since it may have done part of its work. Any other lost job has failed.
 func (t JobTask) Ended(f JobFacts, mask Mask) Payload {
-	e := &jobStatus{JobID: t.Job.ID, GitBefore: t.gitBefore}
+	e := &jobStatus{JobID: t.Job.ID, Shown: f.Shown}
+	if Writes(t.Job) {
+		e.GitBefore = t.Latest.Git
+	}
 	o, err := f.Outcome, f.Err
 	switch o.Status {
 	case runner.Succeeded, runner.Failed, runner.TimedOut, runner.Cancelled:
@@ -131,4 +164,57 @@ func (t JobTask) confinement(o runner.Outcome) runstate.Confinement {
 		return runstate.SelfSandboxed
 	}
 	return runstate.Unconfined
+}
+
+// checkChanges adds to a job's last event what the job really changed, and fails
+// the job for what it should have left alone.
+func (t JobTask) checkChanges(e *jobStatus, f JobFacts, mask Mask) {
+	tree, isCheck := *f.Tree, t.Job.Kind == runstate.CheckJob
+	if err := tree.failure(t.gated); err != nil {
+		if e.Changes.Unknown = mask.brief(err.Error()); isCheck || len(t.Owns) > 0 || t.gated {
+			e.fail("what it changed could not be checked: %v", err)
+		}
+		return
+	}
+	by := runstate.Change{Job: t.Job.Spec.Key}
+	if isCheck {
+		by = runstate.Change{Check: t.Check.Name}
+	}
+	e.Seen, e.TreeAfter, e.Late = t.report(tree, by, mask), tree.Latest.Tree, f.Late || t.Job.Late
+	e.Changes, e.GitActivity = listWithOutputs(tree.Step, tree.Outputs, mask, func(string, *runstate.Change) {}), maskAll(tree.GitActivity, mask)
+	if e.Status == runner.Ambiguous && f.Patch != "" {
+		e.Output = mask(f.Patch)
+	}
+	t.checkOwns(e, tree.Step)
+
+	if t.format == 1 {
+		if e.Leftovers = &tree.Leftovers; isCheck && len(tree.Step) > 0 {
+			e.fail("a check must not change existing files, and this one changed %s", filetree.Names(filetree.Paths(tree.Step)))
+		}
+		if e.Seen.Git != t.Latest.Git && e.Seen.Git != t.gitWas {
+			e.fail("it changed the workspace's git config or hooks")
+		}
+		return
+	}
+	if isCheck && t.rewrote && tree.Source != t.Source {
+		isOutput := pathSet(tree.Outputs)
+		tracked := slices.DeleteFunc(filetree.Paths(tree.Step), func(path string) bool { return isOutput[path] })
+		e.fail("it changed %s again, so the files that it passed on are never the final ones; if that is only its output, have git ignore it", filetree.Names(tracked))
+	}
+	if programs := programsBeyond(tree.Latest.Programs, t.Latest.Programs, t.accepted); len(programs) > 0 {
+		e.fail("it changed git config or hooks that run a program (%s); that must be undone, or accepted by the user", namesOf(programs))
+	}
+}
+
+func (t JobTask) checkOwns(e *jobStatus, changes []filetree.Change) {
+	if strays := slices.DeleteFunc(slices.Clone(changes), filetree.Under(t.Owns...)); len(t.Owns) > 0 && len(strays) > 0 {
+		e.fail("it changed what it does not own: %s", filetree.Names(filetree.Paths(strays)))
+	}
+}
+
+func (e *jobStatus) fail(format string, args ...any) {
+	if e.Status == runner.Succeeded {
+		e.Status = runner.Failed
+	}
+	e.Error = strings.TrimPrefix(e.Error+"; "+fmt.Sprintf(format, args...), "; ")
 }

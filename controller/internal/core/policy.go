@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cueline-go/cueline/controller/runstate"
+	"github.com/cueline-go/cueline/internal/filetree"
 )
 
 // Gated says whether completion needs proof, and so checkpoints.
@@ -19,15 +20,15 @@ func findCheck(p runstate.Policy, name string) (runstate.Check, bool) {
 	return p.Checks[i], true
 }
 
-// WatchedPaths lists the paths that checkpoints must hold even if git ignores them.
-func WatchedPaths(p runstate.Policy) []string {
-	paths := slices.Clone(p.Protect)
-	for _, c := range p.Checks {
+// Watched returns what checkpoints must hold even if git ignores it.
+func (s Setup) Watched() []filetree.Pattern {
+	patterns := slices.Clone(s.Patterns)
+	for _, c := range s.Policy.Checks {
 		if c.Changed {
-			paths = append(paths, c.Path)
+			patterns = append(patterns, filetree.Pattern{Text: c.Path})
 		}
 	}
-	return paths
+	return patterns
 }
 
 // checkArgv returns the check's argv with a relative program anchored in workdir.

@@ -38,7 +38,7 @@ func (r *run) nextTurn(in Input) *turnRequested {
 
 	notices := &prompt.Observation.Notices
 	for _, n := range r.Notices {
-		if !r.Conversation.Briefed || n.Sequence > r.SeenThrough {
+		if !r.Conversation.Briefed || n.Sequence > r.NoticesSeen {
 			*notices = append(*notices, n.Text)
 		}
 	}

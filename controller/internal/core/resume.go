@@ -51,10 +51,17 @@ func (r *Run) Resume(with Resumption) Payload {
 // ResumeToCancel builds the event with which a process takes over only to end
 // what has been cancelled, or returns nil if nothing has been.
 func (r *Run) ResumeToCancel() Payload {
-	if r.run.Cancel == nil {
+	asked := r.run.activeJob(func(j *job) bool { return j.StopAsked != "" })
+	if r.run.Status.Final() || r.run.Cancel == nil && asked == nil {
 		return nil
 	}
-	return &runResumed{PreviousStatus: r.run.Status, Driver: r.run.Driver}
+	return &runResumed{PreviousStatus: r.run.Status, Driver: r.run.Driver, ToCancel: true}
+}
+
+// OnlyCancels reports whether an event is one of ResumeToCancel's.
+func OnlyCancels(p Payload) bool {
+	e, ok := p.(*runResumed)
+	return ok && e.ToCancel
 }
 
 // raised returns a budget's new limit, or zero to leave it.

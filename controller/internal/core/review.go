@@ -17,7 +17,7 @@ const (
 )
 
 func (r *run) readDiff(t task) Effect {
-	b := ReadDiff{task: t, request: r.Request, Span: filetree.Span{From: r.BaseTree, To: r.Tree}, Limit: maxArgvDiff}
+	b := ReadDiff{task: t, request: r.Request, Span: filetree.Span{From: r.Files.OwnBase, To: r.Files.Source}, Limit: maxArgvDiff}
 	b.job = r.register(gateJob{Kind: runstate.ReviewJob, Candidate: r.Facts.Reviewer, Tree: r.Tree}, 0)
 	if reviewer, _ := r.Routing.Candidate(r.Policy.Review, r.Facts.Reviewer); reviewer.TaskInput == routing.TaskOnStdin {
 		b.Limit = maxReviewDiff
@@ -26,6 +26,12 @@ func (r *run) readDiff(t task) Effect {
 		output := r.byID[r.Gate.Checks[check.Name]].Output
 		b.checks += fmt.Sprintf("passed: %s\n%s\n", check, strings.TrimSpace(lastBytes(output, 2_000)))
 	}
+	for _, c := range r.Changes.Files {
+		if c.Check != "" {
+			b.checks += fmt.Sprintf("the check %q wrote %s\n", c.Check, c.Path)
+		}
+	}
+	b.Outputs = filetree.Span{From: r.Files.Source, To: r.Tree}
 	return b
 }
 

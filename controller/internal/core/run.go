@@ -15,6 +15,7 @@ import (
 	"github.com/cueline-go/cueline/envelope"
 	"github.com/cueline-go/cueline/eventlog"
 	"github.com/cueline-go/cueline/internal/filetree"
+	"github.com/cueline-go/cueline/runner"
 )
 
 // A Run is the state that a log describes. It shows no field, so only
@@ -47,6 +48,9 @@ func (r *Run) Driver() DriverInfo { return r.run.Driver }
 func (r *Run) State() *runstate.State {
 	s := r.run.State
 	s.Gates = r.run.gates()
+	if j := r.run.runningWriter(); j != nil && s.Changes.Unknown == "" {
+		s.Changes.Unknown = "job " + j.Spec.Key + " has not ended"
+	}
 	s.Jobs = make([]runstate.Job, len(r.run.AllJobs))
 	for i, j := range r.run.AllJobs {
 		s.Jobs[i] = j.Job
@@ -80,6 +84,9 @@ type run struct {
 	Notices []notice
 	// SeenThrough is the sequence of the last turn that got a reply.
 	SeenThrough int64
+	// NoticesSeen is the sequence of the last turn that got a valid command. Any
+	// other reply may come from a chat that never saw the prompt.
+	NoticesSeen int64
 	// Offsets holds the windows that the last inspect asked for.
 	Offsets map[string]int
 	// Repeats counts the commands since the last new evidence that were the same
@@ -89,6 +96,7 @@ type run struct {
 
 	AllJobs []*job
 	Gate    gateState
+	Files   fileState
 
 	byID, byKey map[string]*job
 	// watched holds the jobs that are active or whose change is unseen, in
@@ -107,6 +115,12 @@ type job struct {
 	Builtin string `json:",omitempty"`
 	// GitBefore goes with TreeBefore.
 	GitBefore string `json:",omitempty"`
+	// Before and After are the checkpoints around a job that writes, SourceBefore
+	// the source tree that it started on, and MovedIn that of its report.
+	Before, After         filetree.Checkpoint `json:",omitzero"`
+	SourceBefore, MovedIn string              `json:",omitempty"`
+	// Shown holds the file versions in the job's output, until the controller has seen it.
+	Shown map[string]string `json:",omitempty"`
 	// These are sequences of events.
 	Registered, Started, Changed int64
 	// StopAsked is the reason of a signal that cancels the job.
@@ -155,21 +169,46 @@ type activeCommand struct {
 	Approved bool
 	// Observed says that the gate has seen the tree since the last job started.
 	Observed bool
+	// ChecksRun counts the checks that the gate has registered for the command.
+	ChecksRun int
 }
 
 // gateState is what the gate knows.
 type gateState struct {
-	// Leftovers is a span over which checks added files. Checkpoints leave those out.
-	Leftovers filetree.Span
-	// Touched lists the protected paths that differ from the start.
-	Touched []string
-	// GitWas is the git config and hooks before a job changed them, until that
-	// is undone.
+	// Touched lists the protected patterns under which something differs from the
+	// start, and TouchedFiles the first of those files.
+	Touched, TouchedFiles []string
+	// Accepted holds the programs that git may run: those from the start, and those
+	// that the user has set up or accepted since.
+	Accepted map[string]string
+	// UnconfinedRan says that a job which could have changed git's settings has run
+	// since they were last read.
+	UnconfinedRan bool
+	// GitRefused says that the controller has been refused over such a change.
+	GitRefused bool
+	// GitWas is, in format 1, the digest of git's config and hooks before a job
+	// changed them, until that is undone.
 	GitWas *string
 	// LastWork is the sequence at which the latest work job started.
 	LastWork int64
-	// Checks holds each check's latest job, and Reviews each tree's.
+	// Checks holds each check's latest job, and Reviews each source tree's.
 	Checks, Reviews map[string]string
+	// Rewrote holds the checks that have passed while changing tracked files, since
+	// anybody else last changed one.
+	Rewrote map[string]bool
+}
+
+// fileState is what the run knows of the workspace.
+type fileState struct {
+	filetree.History
+	// Mixed lists the files in which others' edits overlap the run's.
+	Mixed []string
+	// Unseen is the job whose changes no checkpoint has caught yet, if any.
+	Unseen string
+	// Seen holds the version of each file that the controller has been shown, and
+	// ByOthers the files that somebody else has changed.
+	Seen     map[string]string
+	ByOthers map[string]bool
 }
 
 type notice struct {
@@ -215,6 +254,10 @@ func (r *run) activeJob(match func(*job) bool) *job {
 		}
 	}
 	return nil
+}
+
+func (r *run) runningWriter() *job {
+	return r.activeJob(func(j *job) bool { return j.Status == runner.Running && Writes(j.Job) })
 }
 
 func anyJob(*job) bool { return true }

@@ -41,7 +41,8 @@ func (r *run) neverStartsReason(j *job) string {
 
 // startJobs starts each pending job whose turn has come. Jobs that only read run
 // side by side, and one that writes runs alone, in the order of registration. A
-// writer does not wait for a reader that runs in the background.
+// writer does not wait for a reader that runs in the background, and a built-in
+// reader waits for no slot.
 func (r *run) startJobs(p *planner) {
 	running, perCandidate := 0, map[string]int{}
 	readers := false // a foreground reader runs, or comes first
@@ -52,8 +53,10 @@ func (r *run) startJobs(p *planner) {
 		if Writes(j.Job) {
 			return
 		}
-		running++
-		perCandidate[j.Candidate]++
+		if j.Builtin == "" {
+			running++
+			perCandidate[j.Candidate]++
+		}
 		readers = readers || !j.Spec.Background
 	}
 	for _, j := range r.watched {
@@ -64,12 +67,14 @@ func (r *run) startJobs(p *planner) {
 		ready := !slices.ContainsFunc(r.named(j.Spec.After), func(before *job) bool { return before.Status.Active() })
 		if Writes(j.Job) {
 			if ready && !readers {
-				p.want(TaskID("prepare "+j.ID), func(t task) Effect { return PrepareJob{t, r.jobTask(j)} })
+				p.want(prepareTaskID(j), func(t task) Effect { return PrepareJob{t, r.jobTask(j)} })
 			}
 			return
 		}
 		readers = readers || !j.Spec.Background
-		if ready && running < r.Policy.MaxConcurrent && (candidate.MaxConcurrent == 0 || perCandidate[j.Candidate] < candidate.MaxConcurrent) {
+		if ready && candidate.Builtin != "" {
+			p.record(&jobStatus{JobID: j.ID, Result: runstate.Result{Status: runner.Running}})
+		} else if ready && running < r.Policy.MaxConcurrent && (candidate.MaxConcurrent == 0 || perCandidate[j.Candidate] < candidate.MaxConcurrent) {
 			p.record(&jobStatus{JobID: j.ID, Result: runstate.Result{Status: runner.Running}})
 			running++
 			perCandidate[j.Candidate]++
@@ -99,6 +104,9 @@ func (r *run) superviseJobs(p *planner, pausing bool) {
 		// Only the driver that recorded the start knows whether the job began.
 		start := j.Epoch == r.Epoch && !p.in.Started[id]
 		cause := r.stopOrDetach(j, p.in, pausing)
+		if p.in.OnlyCancel && r.stopReason(j) == "" {
+			continue
+		}
 		if errors.Is(cause, runner.ErrDetached) && !start && !p.in.Active[id] {
 			continue // it has been left running already
 		}
@@ -109,7 +117,8 @@ func (r *run) superviseJobs(p *planner, pausing bool) {
 	}
 }
 
-func runTaskID(j *job) TaskID { return TaskID("run " + j.ID) }
+func prepareTaskID(j *job) TaskID { return TaskID("prepare " + j.ID) }
+func runTaskID(j *job) TaskID     { return TaskID("run " + j.ID) }
 
 // stopOrDetach says whether to end a running job (a *JobStop), leave it running
 // (runner.ErrDetached) or wait for it (nil).

@@ -42,6 +42,9 @@ func Verify(runID string, events []eventlog.Event, head string) (_ *Run, broken 
 	if !anchored {
 		broken = append(broken, fmt.Sprintf("no event has the hash %.64s", head))
 	}
+	if r.RunID != runID {
+		return nil, nil, fmt.Errorf("%w at line 1: it is the log of run %q", eventlog.ErrDamaged, r.RunID)
+	}
 	return replayed, broken, nil
 }
 
@@ -54,7 +57,7 @@ func (r *run) unproven(tree string) (lacks []string) {
 	lacks = append(lacks, r.protectionViolations()...)
 	passed := func(kind runstate.JobKind, match func(*job) bool) bool {
 		return slices.ContainsFunc(r.AllJobs, func(j *job) bool {
-			return j.Kind == kind && j.Status == runner.Succeeded && j.TreeBefore == tree && match(j)
+			return j.Kind == kind && j.Status == runner.Succeeded && j.SourceBefore == r.Files.Source && match(j)
 		})
 	}
 	for _, check := range r.Policy.Checks {

@@ -2,8 +2,11 @@ package ignore
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"runtime"
@@ -37,6 +40,7 @@ func Read(ctx context.Context, root string, limit int) (Rules, error) {
 		w.readTracked(top)
 	}
 	r.Unread = w.levels(top)
+	r.Unsure = w.unsure
 	w.recordTracked(top.with(w.inner[""]))
 	for _, dir := range slices.Sorted(maps.Keys(w.inner)) {
 		r.Inner = append(r.Inner, w.inner[dir])
@@ -49,6 +53,7 @@ type walk struct {
 	*index
 	ctx    context.Context
 	budget int
+	unsure string
 	files  []string // tracked, though git finds a pattern for them
 }
 
@@ -108,7 +113,12 @@ func (w *walk) visit(d Dir) (children []Dir) {
 // readTracked lets the walk into ignored folders that hold tracked files, since
 // one of those may be a submodule.
 func (w *walk) readTracked(repo Dir) {
-	for _, file := range slices.Compact(git.TrackedIgnored(w.ctx, repo.abs())) {
+	around, _ := git.Around(repo.abs())
+	files, err := around.Tracked(w.ctx, repo.abs(), "--ignored", "--exclude-standard")
+	if err != nil && !errors.Is(err, exec.ErrNotFound) {
+		w.unsure = fmt.Sprintf("cannot tell which files git tracks in %s: %v", around.Top, err)
+	}
+	for _, file := range slices.Compact(files) {
 		w.files = append(w.files, join(repo.path, file))
 		w.track(join(repo.path, file))
 	}

@@ -22,6 +22,8 @@ type Rules struct {
 	// Unread, if not zero, says that the folder was too large to read whole: rules
 	// from this depth on (the root's is 1) are read from disk when they are needed.
 	Unread int `json:"unread,omitempty"`
+	// Unsure, if not empty, says why the rules may hide files that git tracks.
+	Unsure string `json:"unsure,omitempty"`
 }
 
 // A source is what one folder adds to the rules.

@@ -13,8 +13,9 @@ import (
 	"github.com/cueline-go/cueline/internal/disk"
 )
 
-// Digest sums up what decides which programs git runs in the repository: its
-// own configuration with what that includes, its attributes and its hooks.
+// Digest sums up the repository's own configuration with what that includes, its
+// attributes and its hooks. Runs of format 1 have such digests in their logs, so
+// it must not change.
 func (r Repo) Digest(ctx context.Context) string {
 	sum := sha256.New()
 	hooks := r.digestConfig(ctx, sum)
@@ -28,7 +29,7 @@ func (r Repo) Digest(ctx context.Context) string {
 
 // digestConfig also returns the folder that core.hooksPath names, if any.
 func (r Repo) digestConfig(ctx context.Context, sum io.Writer) (hooks string) {
-	out, err := query(ctx, r.Top, "--git-dir", r.Dir, "config", "-z", "--list", "--show-scope", "--show-origin")
+	out, err := r.records(ctx, r.Top, "config", "-z", "--list", "--show-scope", "--show-origin")
 	if err != nil {
 		// Breaking the configuration is a change like any other.
 		digestFile(sum, filepath.Join(r.Common, "config"))
