@@ -13,10 +13,11 @@ import (
 // promptly once ctx is done, and leave the conversation as it is.
 //
 // An error should wrap one of [ErrNotThere], [ErrTryLater], [ErrReplyFailed],
-// [ErrConversationFull] and [ErrNeedsPerson], in an [*Error] if there is a code
-// or a next step to give. Any other error pauses the run.
+// [ErrConversationFull], [ErrPromptTooLong] and [ErrNeedsPerson], in an [*Error]
+// if there is a code or a next step to give. Any other error pauses the run.
 //
-// The interface never gains a method. See [Describer] for an optional one.
+// The interface never gains a method. See [Describer], [Uploader], [Canceler]
+// and [SecretHolder] for optional ones.
 type BrowserAdapter interface {
 	// Send delivers the turn to the conversation at turn.Address, or to a new
 	// conversation if that is empty. After an error the turn counts as perhaps
@@ -31,7 +32,7 @@ type BrowserAdapter interface {
 	Await(ctx context.Context, turn Turn) (Reply, error)
 }
 
-// The five things that an adapter can say in place of a reply.
+// What an adapter can say in place of a reply.
 var (
 	// ErrNotThere says that the conversation certainly does not hold the turn.
 	// It alone permits the turn to be sent again.
@@ -45,6 +46,9 @@ var (
 	// ErrConversationFull says that the conversation can take no more turns.
 	// The driver briefs a new one.
 	ErrConversationFull = errors.New("the conversation is full")
+	// ErrPromptTooLong says that this one prompt is more than the controller takes,
+	// in any conversation. The driver lowers the prompt budget and asks again.
+	ErrPromptTooLong = errors.New("the prompt is too long")
 	// ErrNeedsPerson pauses the run and leaves the turn open.
 	ErrNeedsPerson = errors.New("the controller needs a person")
 )
@@ -67,6 +71,23 @@ type Turn struct {
 	// History reads the conversation's earlier answered turns from the log,
 	// oldest first. The driver always sets it.
 	History func(ctx context.Context) ([]Exchange, error)
+	// Uploads are the files to attach to this turn. EarlierUploads went with the
+	// turns in History, and matter only to an adapter that sends those again.
+	// Both are empty unless the adapter is an [Uploader].
+	Uploads, EarlierUploads []Upload
+}
+
+// An Upload is a file of the user's for the controller to see, such as a
+// screenshot.
+type Upload struct {
+	// Name is the file's name without its folder.
+	Name string `json:"name"`
+	// MediaType is, for example, "image/png", "application/pdf" or "text/plain".
+	MediaType string `json:"media_type"`
+	Size      int64  `json:"size"`
+	SHA256    string `json:"sha256"`
+	// Path is where the run keeps its own copy.
+	Path string `json:"-"`
 }
 
 // An Exchange is an earlier turn and its reply.
@@ -113,6 +134,39 @@ type AdapterInfo struct {
 	// SecretEnv names the environment variables that hold the adapter's
 	// credentials. A worker gets them only if its candidate asks for them.
 	SecretEnv []string
+	// PromptBudget is how many characters a prompt should have at most, beside the
+	// request. An adapter for a chat model sets it, usually to [ChatPromptBudget].
+	// Zero means that the controller is a program.
+	PromptBudget int
+	// PlainEvidence asks for jobs' output as plain text after the observation,
+	// which a chat model reads better than a JSON string.
+	PlainEvidence bool
+}
+
+// ChatPromptBudget is the size of a prompt, in characters, that chat models take.
+const ChatPromptBudget = 60_000
+
+// An Uploader is a [BrowserAdapter] that can attach files to a turn.
+type Uploader interface {
+	// CanUpload says why the file cannot be attached, if it cannot. It is asked
+	// before a run starts, and does no I/O.
+	CanUpload(file Upload) error
+}
+
+// A Canceler is a [BrowserAdapter] whose controller would go on working on a
+// turn, at the user's cost, after the run is cancelled.
+type Canceler interface {
+	// CancelTurn stops that work. A turn that the conversation does not hold, or
+	// that has its reply, is no error. It may be called again for the same turn.
+	CancelTurn(ctx context.Context, turn Turn) error
+}
+
+// A SecretHolder is a [BrowserAdapter] with credentials that are in no
+// environment variable.
+type SecretHolder interface {
+	// Secrets returns the values to mask in all evidence. It is called often and
+	// from several goroutines, so it must be quick.
+	Secrets() []string
 }
 
 // BrowserFunc makes a [BrowserAdapter] of a function that answers a turn. It
