@@ -67,7 +67,7 @@ func TestAProgramLinksOnlyTheAdaptersThatItImports(t *testing.T) {
 // The linter forbids the clock and the few functions of these packages that do I/O.
 func TestTheCoreImportsNothingForIO(t *testing.T) {
 	allowed := strings.Fields(`bytes cmp context crypto/sha256 encoding/hex encoding/json errors fmt maps path path/filepath
-		regexp slices strings time unicode unicode/utf8 /controller/runstate /envelope /eventlog /internal/filetree /routing /runner
+		regexp slices strings time unicode unicode/utf8 /controller/runstate /envelope /eventlog /internal/failures /internal/filetree /routing /runner
 		github.com/bmatcuk/doublestar/v4`)
 	for imported := range strings.FieldsSeq(goList(t, "-f", `{{join .Imports " "}}`, "./controller/internal/core", "./controller/runstate", "./internal/filetree")) {
 		if !slices.Contains(allowed, strings.TrimPrefix(imported, module)) {

@@ -42,6 +42,10 @@ type Options struct {
 	// Labels are the program's own notes, kept in [State]. Continue adds to them.
 	Labels map[string]string
 
+	// Uploads names files, such as a screenshot, to attach to the first prompt. They
+	// are sent as they are, unmasked. The Browser must be a controller.Uploader.
+	Uploads []string
+
 	// Mask hides secrets of the program's own in evidence, after the built-in
 	// rules and before the text is recorded or cut. It must be safe for
 	// concurrent use.
@@ -60,6 +64,13 @@ type Options struct {
 	// NewConversation makes Continue leave the run's conversation and brief a
 	// new one.
 	NewConversation bool
+	// RequireSecrets makes Continue refuse if a secret that was in the environment
+	// at the start is not in it now, and so could no longer be masked. By default
+	// the run goes on with a warning, unless it needs that secret.
+	RequireSecrets bool
+	// RefreshEnv makes Continue take PATH and the other variables that a run keeps
+	// from this process, in place of those from the start.
+	RefreshEnv bool
 }
 
 func (o Options) config() (controller.Config, error) {
@@ -81,6 +92,7 @@ func (o Options) config() (controller.Config, error) {
 		RunID: o.RunID, Workdir: o.Workdir, Policy: o.Policy, Routing: o.Routing, Labels: o.Labels,
 		Mask: o.Mask, OnEvent: o.OnEvent, Logger: o.Logger,
 		LeaveJobs: o.LeaveJobs, AwaitApproval: o.AwaitApproval, NewConversation: o.NewConversation,
+		Uploads: o.Uploads, RequireSecrets: o.RequireSecrets, RefreshEnv: o.RefreshEnv,
 	}, nil
 }
 

@@ -61,6 +61,16 @@ func Diff(ctx context.Context, out io.Writer, runID, job string, opts Options) e
 	return config.Diff(ctx, out, runID, job)
 }
 
+// DiffChain is [Diff] for a follow-up together with all the runs that it follows.
+// It returns the list of those changes.
+func DiffChain(ctx context.Context, out io.Writer, runID string, opts Options) (Changes, error) {
+	config, err := opts.config()
+	if err != nil {
+		return Changes{}, err
+	}
+	return config.DiffChain(ctx, out, runID)
+}
+
 // Undo takes back what a run's jobs changed, all or nothing, and returns what
 // it did. It refuses a run that has a driver, and refuses to overwrite a later
 // edit. [Redo] brings back all that it overwrites or deletes. A run that can be

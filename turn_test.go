@@ -74,7 +74,7 @@ func TestAFullConversationRollsOver(t *testing.T) {
 func TestAConversationThatIsAlwaysFullPauses(t *testing.T) {
 	full := fake.Fail(controller.ErrConversationFull)
 	g := faked(t, full, full)
-	g.holds(g.pauses(controller.CodeControllerFailed)(g.start()).Pause.Next, "too small")
+	g.holds(g.pauses(controller.CodeControllerFailed)(g.start()).Pause.Next, "takes more")
 }
 
 func TestALateReplyFromTheOldControllerIsStale(t *testing.T) {

@@ -80,6 +80,14 @@ const (
 	Cancelled = runstate.Cancelled
 )
 
+// The values of [Policy.Context] and [Policy.Evidence].
+const (
+	ContextAuto   = runstate.ContextAuto
+	ContextNone   = runstate.ContextNone
+	EvidenceJSON  = runstate.EvidenceJSON
+	EvidencePlain = runstate.EvidencePlain
+)
+
 // The values of [Policy.Work].
 const (
 	WorkAllow = runstate.WorkAllow

@@ -1,34 +1,37 @@
 package controller
 
-import (
-	"github.com/cueline-go/cueline/controller/runstate"
-)
+import "github.com/cueline-go/cueline/controller/runstate"
 
 // The plain data of a run. Package runstate documents each type.
 //
 //nolint:revive // an alias needs no second comment
 type (
-	Code        = runstate.Code
-	Error       = runstate.Error
-	Event       = runstate.Event
-	Job         = runstate.Job
-	JobKind     = runstate.JobKind
-	Result      = runstate.Result
-	Confinement = runstate.Confinement
-	Changes     = runstate.Changes
-	Change      = runstate.Change
-	ChangeKind  = runstate.ChangeKind
-	Policy      = runstate.Policy
-	WorkPolicy  = runstate.WorkPolicy
-	Check       = runstate.Check
-	Status      = runstate.Status
-	State       = runstate.State
-	OpenTurn    = runstate.OpenTurn
-	Approval    = runstate.Approval
-	Usage       = runstate.Usage
-	Gate        = runstate.Gate
-	GateKind    = runstate.GateKind
-	GateStatus  = runstate.GateStatus
+	Code           = runstate.Code
+	Error          = runstate.Error
+	Event          = runstate.Event
+	Job            = runstate.Job
+	JobKind        = runstate.JobKind
+	Result         = runstate.Result
+	Confinement    = runstate.Confinement
+	Changes        = runstate.Changes
+	Change         = runstate.Change
+	ChangeKind     = runstate.ChangeKind
+	Policy         = runstate.Policy
+	ContextPolicy  = runstate.ContextPolicy
+	EvidenceFormat = runstate.EvidenceFormat
+	WorkPolicy     = runstate.WorkPolicy
+	Check          = runstate.Check
+	Status         = runstate.Status
+	State          = runstate.State
+	Parent         = runstate.Parent
+	ContextPart    = runstate.ContextPart
+	OpenTurn       = runstate.OpenTurn
+	Approval       = runstate.Approval
+	Usage          = runstate.Usage
+	Gate           = runstate.Gate
+	GateKind       = runstate.GateKind
+	GateStatus     = runstate.GateStatus
+	Upload         = runstate.Upload
 )
 
 // The constants of those types, and the types of event.
@@ -38,6 +41,7 @@ const (
 	CodeMaxDuration      = runstate.CodeMaxDuration
 	CodeStagnant         = runstate.CodeStagnant
 	CodeApprovalRequired = runstate.CodeApprovalRequired
+	CodeQuestion         = runstate.CodeQuestion
 	CodeGitChanged       = runstate.CodeGitChanged
 	CodeRepairExhausted  = runstate.CodeRepairExhausted
 	CodeControllerFailed = runstate.CodeControllerFailed
@@ -54,6 +58,9 @@ const (
 	CodeWorkdirInvalid  = runstate.CodeWorkdirInvalid
 	CodePolicyInvalid   = runstate.CodePolicyInvalid
 	CodePolicyFixed     = runstate.CodePolicyFixed
+	CodeSecretMissing   = runstate.CodeSecretMissing
+	CodeUploadRefused   = runstate.CodeUploadRefused
+	CodeFollowUpRefused = runstate.CodeFollowUpRefused
 	CodeRoutingInvalid  = runstate.CodeRoutingInvalid
 	CodeNoReviewer      = runstate.CodeNoReviewer
 	CodeRunIDInvalid    = runstate.CodeRunIDInvalid
@@ -70,29 +77,32 @@ const (
 	CodeUndoUnconfirmed = runstate.CodeUndoUnconfirmed
 	CodeVerifyFailed    = runstate.CodeVerifyFailed
 
-	EventRunCreated         = runstate.EventRunCreated
-	EventRunResumed         = runstate.EventRunResumed
-	EventRunUpgraded        = runstate.EventRunUpgraded
-	EventRunPaused          = runstate.EventRunPaused
-	EventRunCompleted       = runstate.EventRunCompleted
-	EventRunBlocked         = runstate.EventRunBlocked
-	EventRunCancelled       = runstate.EventRunCancelled
-	EventTurnRequested      = runstate.EventTurnRequested
-	EventRepairRequested    = runstate.EventRepairRequested
-	EventConversationOpened = runstate.EventConversationOpened
-	EventTurnFailed         = runstate.EventTurnFailed
-	EventResponseReceived   = runstate.EventResponseReceived
-	EventResponseRejected   = runstate.EventResponseRejected
-	EventCommandAccepted    = runstate.EventCommandAccepted
-	EventApprovalRequested  = runstate.EventApprovalRequested
-	EventApprovalDecided    = runstate.EventApprovalDecided
-	EventJobRegistered      = runstate.EventJobRegistered
-	EventJobStatus          = runstate.EventJobStatus
-	EventTreeObserved       = runstate.EventTreeObserved
-	EventCompletionRefused  = runstate.EventCompletionRefused
-	EventGitAccepted        = runstate.EventGitAccepted
-	EventNoteAdded          = runstate.EventNoteAdded
-	EventCancelRequested    = runstate.EventCancelRequested
+	EventRunCreated          = runstate.EventRunCreated
+	EventRunResumed          = runstate.EventRunResumed
+	EventRunUpgraded         = runstate.EventRunUpgraded
+	EventRunPaused           = runstate.EventRunPaused
+	EventRunCompleted        = runstate.EventRunCompleted
+	EventRunBlocked          = runstate.EventRunBlocked
+	EventRunCancelled        = runstate.EventRunCancelled
+	EventContextGathered     = runstate.EventContextGathered
+	EventTurnRevised         = runstate.EventTurnRevised
+	EventTurnRequested       = runstate.EventTurnRequested
+	EventRepairRequested     = runstate.EventRepairRequested
+	EventConversationOpened  = runstate.EventConversationOpened
+	EventTurnFailed          = runstate.EventTurnFailed
+	EventResponseReceived    = runstate.EventResponseReceived
+	EventResponseRejected    = runstate.EventResponseRejected
+	EventCommandAccepted     = runstate.EventCommandAccepted
+	EventApprovalRequested   = runstate.EventApprovalRequested
+	EventApprovalDecided     = runstate.EventApprovalDecided
+	EventJobRegistered       = runstate.EventJobRegistered
+	EventJobStatus           = runstate.EventJobStatus
+	EventTreeObserved        = runstate.EventTreeObserved
+	EventCompletionRequested = runstate.EventCompletionRequested
+	EventCompletionRefused   = runstate.EventCompletionRefused
+	EventGitAccepted         = runstate.EventGitAccepted
+	EventNoteAdded           = runstate.EventNoteAdded
+	EventCancelRequested     = runstate.EventCancelRequested
 
 	WorkerJob = runstate.WorkerJob
 	CheckJob  = runstate.CheckJob
@@ -107,6 +117,12 @@ const (
 	Added    = runstate.Added
 	Modified = runstate.Modified
 	Deleted  = runstate.Deleted
+
+	ContextAuto = runstate.ContextAuto
+	ContextNone = runstate.ContextNone
+
+	EvidenceJSON  = runstate.EvidenceJSON
+	EvidencePlain = runstate.EvidencePlain
 
 	WorkAllow = runstate.WorkAllow
 	WorkAsk   = runstate.WorkAsk

@@ -3,6 +3,8 @@ package controller
 import (
 	"context"
 	"errors"
+
+	"github.com/cueline-go/cueline/controller/internal/core"
 )
 
 // A BrowserAdapter carries turns to the controller and brings its replies back.
@@ -77,19 +79,6 @@ type Turn struct {
 	Uploads, EarlierUploads []Upload
 }
 
-// An Upload is a file of the user's for the controller to see, such as a
-// screenshot.
-type Upload struct {
-	// Name is the file's name without its folder.
-	Name string `json:"name"`
-	// MediaType is, for example, "image/png", "application/pdf" or "text/plain".
-	MediaType string `json:"media_type"`
-	Size      int64  `json:"size"`
-	SHA256    string `json:"sha256"`
-	// Path is where the run keeps its own copy.
-	Path string `json:"-"`
-}
-
 // An Exchange is an earlier turn and its reply.
 type Exchange struct {
 	Prompt string
@@ -141,10 +130,13 @@ type AdapterInfo struct {
 	// PlainEvidence asks for jobs' output as plain text after the observation,
 	// which a chat model reads better than a JSON string.
 	PlainEvidence bool
+	// ByHand says that a person or another program fetches each prompt from the
+	// log. A note that is added while a prompt waits is then put into that prompt.
+	ByHand bool
 }
 
 // ChatPromptBudget is the size of a prompt, in characters, that chat models take.
-const ChatPromptBudget = 60_000
+const ChatPromptBudget = core.ChatPromptBudget
 
 // An Uploader is a [BrowserAdapter] that can attach files to a turn.
 type Uploader interface {

@@ -34,6 +34,7 @@ type Config struct {
 	Policy  Policy
 	Routing *routing.Config
 	Labels  map[string]string
+	Uploads []string
 
 	Mask    func(text string) string
 	OnEvent func(Event)
@@ -42,6 +43,8 @@ type Config struct {
 	LeaveJobs       bool
 	AwaitApproval   bool
 	NewConversation bool
+	RequireSecrets  bool
+	RefreshEnv      bool
 
 	// simulated stands in for the disk in this package's simulation.
 	simulated tree

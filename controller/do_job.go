@@ -70,6 +70,9 @@ func (d deps) runJob(ctx context.Context, e core.RunJob, lease *workspace.Lease)
 		return taskResult{}
 	}
 	f.Stop = stopOf(ctx)
+	if d.onlyCancel && len(missing(d.setup.Environment.Masked)) > 0 {
+		f.Outcome.Output, f.Outcome.Tail = "[cueline left the output out, since the process that cancelled the job could not mask the run's secrets]", ""
+	}
 
 	if core.Writes(t.Job) && t.Start.Tree != "" {
 		if lease == nil {
@@ -113,5 +116,5 @@ func (d deps) startJob(ctx context.Context, t core.JobTask, lease *workspace.Lea
 		return d.runBuiltin(ctx, t), nil
 	}
 	t.Resolved.Hold = lease.Files()
-	return d.Runner.Run(ctx, t.Resolved)
+	return d.Runner.Run(ctx, inEnvironment(t.Resolved, d.setup.Environment))
 }

@@ -27,7 +27,7 @@ func (d deps) routeJob(ctx context.Context, setup core.Setup, job core.JobToRout
 
 	req := setup.Request(job.Spec)
 	req.JobID, req.Dir = job.ID, filepath.Join(setup.Workdir, filepath.FromSlash(f.Dir))
-	candidate, err := setup.Routing.Choose(ctx, req, d.Runner.Available)
+	candidate, err := setup.Routing.Choose(ctx, req, d.available(setup))
 	if f.Candidate = candidate.ID; err != nil {
 		f.CandidateErr = routingFailure(err)
 	}

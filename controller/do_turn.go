@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/cueline-go/cueline/controller/internal/core"
 	"github.com/cueline-go/cueline/eventlog"
@@ -15,10 +17,7 @@ import (
 // If the conversation does not hold the turn, that is recorded, and only then
 // does the core allow another Send.
 func (d deps) getReply(ctx context.Context, e core.GetReply) taskResult {
-	turn := Turn{
-		ID: e.TurnID, RunID: e.RunID, Round: e.Round, RequestID: e.RequestID, Prompt: e.Prompt, Address: e.Address,
-		History: func(ctx context.Context) ([]Exchange, error) { return history(ctx, d.Store, e.RunID, e.Began) },
-	}
+	turn := d.turnOf(e)
 	var opened core.Payload
 	failed := func(err error) taskResult {
 		if ctx.Err() != nil {
@@ -54,6 +53,24 @@ func (d deps) getReply(ctx context.Context, e core.GetReply) taskResult {
 	return failed(err)
 }
 
+func (d deps) turnOf(e core.GetReply) Turn {
+	return Turn{
+		ID: e.TurnID, RunID: e.RunID, Round: e.Round, RequestID: e.RequestID, Prompt: e.Prompt, Address: e.Address,
+		History: func(ctx context.Context) ([]Exchange, error) { return d.history(ctx, e.RunID, e.Began, e.Parent) },
+		Uploads: d.withPaths(d.setup, e.Uploads), EarlierUploads: d.withPaths(d.setup, e.EarlierUploads),
+	}
+}
+
+// cancelTurn does what it can: a cancelled run ends whether or not this works.
+func (d deps) cancelTurn(ctx context.Context, e core.CancelTurn) taskResult {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	if canceler, ok := d.Browser.(Canceler); ok && e.Address != "" {
+		d.warn("cannot stop the controller's reply", canceler.CancelTurn(ctx, d.turnOf(e.GetReply)))
+	}
+	return taskResult{}
+}
+
 // classify returns which of an adapter's errors err is, if any.
 func classify(err error) core.FailureKind {
 	switch {
@@ -63,6 +80,8 @@ func classify(err error) core.FailureKind {
 		return core.TryLater
 	case errors.Is(err, ErrReplyFailed):
 		return core.ReplyFailed
+	case errors.Is(err, ErrPromptTooLong):
+		return core.PromptTooLong
 	case errors.Is(err, ErrConversationFull):
 		return core.ConversationFull
 	case errors.Is(err, ErrNotThere):
@@ -71,16 +90,28 @@ func classify(err error) core.FailureKind {
 	return ""
 }
 
-// history pairs each reply after the given sequence with its prompt.
-func history(ctx context.Context, store eventlog.Store, runID string, began int64) ([]Exchange, error) {
-	events, err := store.Read(ctx, runID, began)
+// history pairs each reply after the given sequence with its prompt. If the
+// conversation began in a parent run, that run's turns come first.
+func (c Config) history(ctx context.Context, runID string, began int64, parent string) (exchanges []Exchange, _ error) {
+	if parent != "" {
+		r, err := c.load(ctx, parent, noViews, nil)
+		if errors.Is(err, eventlog.ErrNotFound) {
+			return nil, fmt.Errorf("%w: its start was deleted with run %s", ErrConversationFull, parent)
+		} else if err != nil {
+			return nil, err
+		}
+		began, grandparent := r.Conversation()
+		if exchanges, err = c.history(ctx, parent, began, grandparent); err != nil {
+			return nil, err
+		}
+	}
+	events, err := c.Store.Read(ctx, runID, began)
 	if err != nil {
 		return nil, err
 	}
-	var exchanges []Exchange
 	var prompt string
 	for _, e := range events {
-		if !slices.Contains([]string{EventTurnRequested, EventRepairRequested, EventResponseReceived}, e.Type) {
+		if !slices.Contains([]string{EventTurnRequested, EventRepairRequested, EventTurnRevised, EventResponseReceived}, e.Type) {
 			continue
 		}
 		var said struct{ Prompt, Text string }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -54,20 +55,25 @@ type driver struct {
 type deps struct {
 	Config
 	runID string
+	setup core.Setup
 	files tree
 	mask  core.Mask
+	// onlyCancel says that the process is not the run's own driver, and only ends cancelled jobs.
+	onlyCancel bool
 }
 
 func (c Config) newDriver(r *core.Run) *driver {
 	setup := r.Setup()
-	mask := c.masker(r.Driver().Withhold, setup.Routing)
+	mask := c.masker(slices.Concat(r.Driver().Withhold, setup.Environment.Masked), setup.Routing)
+	_, canCancel := c.Browser.(Canceler)
 	return &driver{
-		deps: deps{Config: c, runID: r.ID(), files: c.open(setup), mask: mask},
+		deps: deps{Config: c, runID: r.ID(), setup: setup, files: c.open(setup), mask: mask},
 		run:  r, synced: r.Head(), snapshotted: r.Head().Sequence,
 		tasks: map[core.TaskID]*activeTask{}, results: make(chan taskResult), leases: map[string]*workspace.Lease{},
 		in: core.Input{
 			Epoch: r.Epoch(), Active: map[core.TaskID]bool{}, Started: map[core.TaskID]bool{},
 			AwaitApproval: c.AwaitApproval, LeaveJobs: c.LeaveJobs, Mask: mask, Detachable: c.detachable, Help: workspace.Help,
+			CanCancelTurn: canCancel && c.adapter().Name == r.Driver().Adapter,
 		},
 	}
 }

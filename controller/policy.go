@@ -23,7 +23,7 @@ func settlePolicy(p Policy, s core.Setup, files tree) (Policy, *Error) {
 	invalid := func(format string, args ...any) (Policy, *Error) {
 		return Policy{}, core.Failure(CodePolicyInvalid, "fix the policy", format, args...)
 	}
-	if min(p.MaxRounds, p.MaxStagnantRounds, p.MaxConcurrent) < 0 || min(p.MaxDuration, p.MaxRetryWait) < 0 {
+	if min(p.MaxRounds, p.MaxStagnantRounds, p.MaxConcurrent) < 0 || min(p.MaxDuration, p.MaxRetryWait, p.MaxCheckWait) < 0 {
 		return invalid("a limit is negative")
 	}
 	p.MaxRounds = cmp.Or(p.MaxRounds, 12)
@@ -32,6 +32,24 @@ func settlePolicy(p Policy, s core.Setup, files tree) (Policy, *Error) {
 	p.MaxConcurrent = cmp.Or(p.MaxConcurrent, 4)
 	if p.Work = cmp.Or(p.Work, WorkAllow); p.Work != WorkAllow && p.Work != WorkAsk && p.Work != WorkDeny {
 		return invalid("work is %q, not allow, ask or deny", p.Work)
+	}
+	if len(p.Include) > 0 {
+		p.Context = cmp.Or(p.Context, ContextAuto)
+	}
+	if p.Context == ContextAuto {
+		p.MaxCheckWait = cmp.Or(p.MaxCheckWait, time.Minute)
+	}
+	switch {
+	case !slices.Contains([]ContextPolicy{"", ContextAuto, ContextNone}, p.Context):
+		return invalid("context is %q, not auto or none", p.Context)
+	case len(p.Include) > 0 && p.Context == ContextNone:
+		return invalid("files cannot be included when the context is none")
+	case !slices.Contains([]EvidenceFormat{"", EvidenceJSON, EvidencePlain}, p.Evidence):
+		return invalid("evidence is %q, not plain or json", p.Evidence)
+	case p.PromptBudget != 0 && p.PromptBudget < core.MinPromptBudget:
+		return invalid("the prompt budget is %d, and the briefing alone needs %d", p.PromptBudget, core.MinPromptBudget)
+	case slices.ContainsFunc(p.Env, func(name string) bool { return name == "" || strings.ContainsAny(name, "= \x00") }):
+		return invalid("the environment is given as %q, but takes only names; set each value in your shell", p.Env)
 	}
 	if p.RequireConfinement && p.UnconfinedChecks {
 		return invalid("checks cannot be unconfined when confinement is required")

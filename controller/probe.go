@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/cueline-go/cueline/controller/internal/core"
 	"github.com/cueline-go/cueline/envelope"
@@ -14,24 +15,38 @@ import (
 
 // probe says why a candidate could not take a job now.
 func (c Config) probe(ctx context.Context, s *core.Setup, lane, candidate string, mode envelope.Mode) error {
-	_, err := s.Routing.Choose(ctx, s.Request(envelope.JobSpec{Lane: lane, Runner: candidate, Mode: mode, Task: "probe"}), c.Runner.Available)
+	_, err := s.Routing.Choose(ctx, s.Request(envelope.JobSpec{Lane: lane, Runner: candidate, Mode: mode, Task: "probe"}), c.available(*s))
 	return err
 }
 
+// usable asks about all candidates at once, since a remote runner may take seconds.
 func (c Config) usable(ctx context.Context, s *core.Setup) map[string]map[envelope.Mode][]string {
-	usable := map[string]map[envelope.Mode][]string{}
+	type question struct {
+		lane, candidate string
+		mode            envelope.Mode
+		usable          bool
+	}
+	var questions []*question
+	var asking sync.WaitGroup
 	for name, lane := range s.Routing.Lanes {
-		modes := map[envelope.Mode][]string{}
 		for _, candidate := range lane.Candidates {
 			for _, mode := range []envelope.Mode{envelope.Advise, envelope.Work} {
-				if c.probe(ctx, s, name, candidate.ID, mode) == nil {
-					modes[mode] = append(modes[mode], candidate.ID)
-				}
+				q := &question{lane: name, candidate: candidate.ID, mode: mode}
+				questions = append(questions, q)
+				asking.Go(func() { q.usable = c.probe(ctx, s, q.lane, q.candidate, q.mode) == nil })
 			}
 		}
-		if len(modes) > 0 && (name != core.CheckLane || len(s.Policy.Checks) == 0) {
-			usable[name] = modes
+	}
+	asking.Wait()
+	usable := map[string]map[envelope.Mode][]string{}
+	for _, q := range questions {
+		if !q.usable || q.lane == core.CheckLane && len(s.Policy.Checks) > 0 {
+			continue
 		}
+		if usable[q.lane] == nil {
+			usable[q.lane] = map[envelope.Mode][]string{}
+		}
+		usable[q.lane][q.mode] = append(usable[q.lane][q.mode], q.candidate)
 	}
 	return usable
 }
@@ -41,7 +56,10 @@ func (c Config) driverInfo(ctx context.Context, s *core.Setup, withheld []string
 	adapter := c.adapter()
 	secrets := slices.Concat(withheld, adapter.SecretEnv)
 	slices.Sort(secrets)
-	h := core.DriverInfo{Adapter: adapter.Name, Withhold: slices.Compact(secrets), Usable: c.usable(ctx, s), BuiltinOrigin: c.builtinOrigin()}
+	h := core.DriverInfo{
+		Adapter: adapter.Name, PromptBudget: adapter.PromptBudget, PlainEvidence: adapter.PlainEvidence, ByHand: adapter.ByHand,
+		Withhold: slices.Compact(secrets), Usable: c.usable(ctx, s), BuiltinOrigin: c.builtinOrigin(),
+	}
 	if reattacher, ok := c.Runner.(runner.Reattacher); ok {
 		h.RunnerOrigin = reattacher.Origin()
 	}
@@ -94,7 +112,7 @@ func (c Config) checksCanRun(ctx context.Context, s *core.Setup) *Error {
 			continue
 		}
 		if job := s.CheckJob(check); !realpath.Contains(s.Workdir, job.Argv[0]) {
-			if err := c.Runner.Available(ctx, job); err != nil {
+			if err := c.available(*s)(ctx, job); err != nil {
 				return core.Failure(CodePolicyInvalid, "install the program, or fix the check", "the check %q cannot run: %w", check.Name, err)
 			}
 		}

@@ -38,7 +38,7 @@ func (c Config) setUp(ctx context.Context) (_ *core.Setup, refused *Error) {
 	if cache, err := os.UserCacheDir(); err == nil && len(s.Policy.Checks) > 0 && !realpath.Contains(realpath.Of(cache), realpath.Of(c.Home)) {
 		s.Cache = cache
 	}
-	if refused = cmp.Or(c.checksCanRun(ctx, s), c.chooseReviewer(ctx, s)); refused != nil {
+	if refused = cmp.Or(c.checkUploads(), c.checksCanRun(ctx, s), c.chooseReviewer(ctx, s)); refused != nil {
 		return nil, refused
 	}
 
@@ -53,6 +53,7 @@ func (c Config) setUp(ctx context.Context) (_ *core.Setup, refused *Error) {
 			return nil, core.Failure(CodeWorkdirInvalid, "choose a project's own folder", "cannot read the workdir: %w", err)
 		}
 	}
+	s.Environment = c.environment(ctx, s)
 	s.Patterns = patternsOf(s.Policy.Protect, s.Workdir)
 	files := c.open(*s)
 	s.Overview = c.masker(nil, nil)(files.Describe(ctx))
@@ -136,7 +137,7 @@ func (c Config) checkUnchanged(s core.Setup) *Error {
 	}
 	want, have := fields(asked), fields(s.Policy)
 	for _, name := range slices.Sorted(maps.Keys(fields(c.Policy))) {
-		if name != "max_rounds" && name != "max_duration" && !bytes.Equal(want[name], have[name]) {
+		if !slices.Contains([]string{"max_rounds", "max_duration", "prompt_budget", "evidence"}, name) && !bytes.Equal(want[name], have[name]) {
 			return core.Failure(CodePolicyFixed, next, "the run's policy is fixed, and its %s is not %s", name, want[name])
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cueline-go/cueline/controller/internal/core"
 	"github.com/cueline-go/cueline/eventlog"
+	"github.com/cueline-go/cueline/internal/workspace"
 )
 
 // A Message is what a signal says: a [Cancel], a [Note], a [Decision], an
@@ -27,7 +28,8 @@ type Cancel struct {
 func (m Cancel) event(r *core.Run) (core.Payload, error) { return r.Cancel(m.Job, m.Reason) }
 
 // Note gives the controller a message from the user in its next prompt. The run cannot
-// complete before the controller has seen it.
+// complete before the controller has seen it. It is also the answer to a
+// [State.Question].
 type Note struct{ Text string }
 
 func (m Note) event(*core.Run) (core.Payload, error) { return core.Note(m.Text) }
@@ -60,6 +62,16 @@ type AcceptGit struct{}
 
 func (AcceptGit) event(r *core.Run) (core.Payload, error) { return r.AcceptGit(), nil }
 
+// revision puts a new note into the prompt that waits to be carried by hand.
+type revision struct{}
+
+func (revision) event(r *core.Run) (core.Payload, error) {
+	if p := r.Revision(workspace.Help); p != nil {
+		return p, nil
+	}
+	return nil, errors.New("no prompt waits any more")
+}
+
 // Signal appends a message to the run's log, where its driver finds it.
 func (c Config) Signal(ctx context.Context, runID string, m Message) (*State, error) {
 	r, err := c.load(ctx, runID, noViews, nil)
@@ -73,6 +85,10 @@ func (c Config) Signal(ctx context.Context, runID string, m Message) (*State, er
 	}
 	if err := c.appendMessage(ctx, r, m); err != nil {
 		return r.State(), err
+	}
+	if r.Revision(workspace.Help) != nil {
+		// If this fails, the note goes out with the next prompt instead.
+		_ = c.appendMessage(ctx, r, revision{})
 	}
 	if r.ResumeToCancel() != nil {
 		if state, err := c.finishCancel(ctx, r); state != nil {
@@ -151,7 +167,7 @@ func (c Config) checkNotStale(ctx context.Context, r *core.Run, answer Answer) *
 	}
 	for _, e := range events {
 		earlier := e.Type == EventResponseReceived && e.Round < state.Round
-		prompt := e.Type == EventTurnRequested || e.Type == EventRepairRequested
+		prompt := e.Type == EventTurnRequested || e.Type == EventRepairRequested || e.Type == EventTurnRevised
 		switch same := (earlier || prompt) && slices.Equal(words, strings.Fields(e.Text)); {
 		case same && earlier:
 			return core.Failure(CodeInputInvalid, next, "that is the reply of round %d, not one to %s", e.Round, answer.TurnID)

@@ -21,6 +21,11 @@ const maxRequest = 100_000
 
 // Start appends a run's first event and drives it.
 func (c Config) Start(ctx context.Context, request string) (*State, error) {
+	return c.start(ctx, request, nil)
+}
+
+// start begins a run, which follows parent up unless that is nil.
+func (c Config) start(ctx context.Context, request string, parent *core.Run) (*State, error) {
 	if err := cmp.Or(checkRequest(request), c.canDrive()); err != nil {
 		return nil, err
 	}
@@ -36,7 +41,15 @@ func (c Config) Start(ctx context.Context, request string) (*State, error) {
 	if failed != nil {
 		return nil, failed
 	}
-	created := core.Created(id, request, c.Labels, *fixed, c.driverInfo(ctx, fixed, nil))
+	driver := c.driverInfo(ctx, fixed, nil)
+	if parent != nil {
+		failed = c.inherit(ctx, fixed, driver, parent)
+	}
+	if failed = cmp.Or(failed, c.keepUploads(fixed)); failed != nil {
+		c.warn("cannot remove unused checkpoints", c.removeFiles(ctx, *fixed))
+		return nil, failed
+	}
+	created := core.Created(id, request, c.Labels, *fixed, driver)
 
 	r := core.NewRun(id)
 	unlock, err := c.Store.Lock(ctx, id)
@@ -110,6 +123,7 @@ func (c Config) takeOver(ctx context.Context, r *core.Run, unlock func(), resump
 		if err == nil {
 			d := c.newDriver(r)
 			if d.in.OnlyCancel = core.OnlyCancels(resumed); d.in.OnlyCancel {
+				d.onlyCancel = true
 				d.in.Halt = cmp.Or(pause, core.Failure(CodeInterrupted, "continue the run", "the run lost its driver"))
 			}
 			return c.driveAndUnlock(ctx, d, unlock)
@@ -189,11 +203,17 @@ func (c Config) resumption(ctx context.Context, r *core.Run) (_ core.Payload, re
 		with.Setup, refused = c.setUp(ctx)
 		fixed = with.Setup
 	} else if refused = c.checkUnchanged(*fixed); refused == nil {
+		with.PromptBudget, with.Evidence = c.Policy.PromptBudget, c.Policy.Evidence
 		with.Routing, refused = c.newRouting(*fixed)
 		fixed.Routing = cmp.Or(with.Routing, fixed.Routing)
 	}
 	if refused != nil {
 		return nil, refused
+	}
+	if with.Setup == nil {
+		if refused = cmp.Or(c.resumeEnvironment(ctx, r, fixed, &with), c.canUpload(fixed.Uploads)); refused != nil {
+			return nil, refused
+		}
 	}
 	with.Driver = c.driverInfo(ctx, fixed, r.Driver().Withhold)
 	return r.Resume(with), nil

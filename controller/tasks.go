@@ -37,6 +37,10 @@ func (d deps) perform(ctx context.Context, effect core.Effect, lease *workspace.
 	switch e := effect.(type) {
 	case core.GetReply:
 		return d.getReply(ctx, e)
+	case core.CancelTurn:
+		return d.cancelTurn(ctx, e)
+	case core.GatherContext:
+		return reported(e.Gathered(d.gatherContext(ctx, e)))
 	case core.RouteJobs:
 		return d.routeJobs(ctx, e)
 	case core.PrepareJob:

@@ -17,6 +17,8 @@ type Briefing struct {
 	Workspace string
 	// Rules are the run's own, a sentence each: its budget, its gates.
 	Rules []string
+	// Format1 gives the briefing of release 1.0, for runs that it started.
+	Format1 bool
 }
 
 // A Lane is a kind of worker, as the controller is told of it.
@@ -30,11 +32,17 @@ type Lane struct {
 	Runners []string
 	// ExampleTask is a harmless task, if one is known.
 	ExampleTask string
+	// Edits marks the built-in edit lane.
+	Edits bool
 }
 
 func (b Briefing) rules() string {
 	var out strings.Builder
-	out.WriteString(protocolRules)
+	if b.Format1 {
+		out.WriteString(format1Rules)
+	} else {
+		out.WriteString(protocolRules)
+	}
 	out.WriteString("\n## Lanes\n")
 	for _, lane := range b.Lanes {
 		fmt.Fprintf(&out, "\n### %s\nmode: %s", lane.Name, joinModes(lane.Modes))
@@ -62,8 +70,20 @@ func joinModes(modes []Mode) string {
 	return strings.Join(names, " or ")
 }
 
-// example is a command that this run would accept.
-func (b Briefing) example(id Identity) Command {
+// example is a reply in the form that this run would accept.
+func (b Briefing) example(id Identity) string {
+	i := slices.IndexFunc(b.Lanes, func(l Lane) bool { return l.Edits })
+	if i < 0 || b.Format1 {
+		return b.exampleCommand(id).Envelope()
+	}
+	command := strings.TrimSuffix(encode(id), "}") + `,"action":"dispatch",
+"jobs":[{"lane":` + encode(b.Lanes[i].Name) + `,"task_block":"fix"}],
+"final_delivery_text":"Add subtracted its arguments. It now adds them (sum.go)."}`
+	const edit = "sum.go\n<<<<<<< SEARCH\n\treturn a - b\n=======\n\treturn a + b\n>>>>>>> REPLACE"
+	return "One message that edits a file and finishes:\n\n````\n" + openControl + command + closeControl + "\n" + wrap(blockTag, "fix", id.RequestID, edit) + "\n````"
+}
+
+func (b Briefing) exampleCommand(id Identity) Command {
 	if len(b.Lanes) == 0 {
 		return Command{Identity: id, Action: Blocked, Reason: "No lane is available."}
 	}

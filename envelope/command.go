@@ -18,13 +18,14 @@ type Identity struct {
 // An Action is what a command asks for.
 type Action string
 
-// The five actions.
+// The actions.
 const (
 	Dispatch Action = "dispatch"
 	Wait     Action = "wait"
 	Inspect  Action = "inspect"
 	Complete Action = "complete"
 	Blocked  Action = "blocked"
+	Ask      Action = "ask"
 )
 
 // A Command is the controller's decision for one round. Each action uses only
@@ -45,7 +46,10 @@ type Command struct {
 	EvidenceHash   string `json:"evidence_hash,omitempty"`
 	// Reason belongs to blocked.
 	Reason string `json:"reason,omitempty"`
-	// FinalDeliveryText belongs to complete and blocked.
+	// Question belongs to ask.
+	Question string `json:"question,omitempty"`
+	// FinalDeliveryText belongs to complete and blocked. A dispatch that has it
+	// becomes a complete if all its jobs succeed.
 	FinalDeliveryText string `json:"final_delivery_text,omitempty"`
 }
 
@@ -60,9 +64,11 @@ const (
 
 // A JobSpec is a job as the controller asked for it.
 type JobSpec struct {
-	Key  string `json:"job_key"`
+	// A controller may leave out Key, and Mode if the lane has only one. An
+	// accepted command has both.
+	Key  string `json:"job_key,omitempty"`
 	Lane string `json:"lane"`
-	Mode Mode   `json:"mode"`
+	Mode Mode   `json:"mode,omitempty"`
 	Task string `json:"task"`
 	// Required is true when nil.
 	Required *bool `json:"required,omitempty"`
@@ -78,6 +84,16 @@ type JobSpec struct {
 	After []string `json:"after,omitempty"`
 	// Owns names the only paths that a work job may change.
 	Owns []string `json:"owns,omitempty"`
+	// Network asks for the network, which a sandboxed job otherwise lacks.
+	Network bool `json:"network,omitempty"`
+	// Isolated runs a work job in a private copy of the workspace, beside other
+	// jobs, and merges its changes afterwards.
+	Isolated bool `json:"isolated,omitempty"`
+	// OneOf makes rivals of the dispatch's jobs that have the same value. They are
+	// isolated, and the first that passes the checks is merged.
+	OneOf string `json:"one_of,omitempty"`
+	// Resume is the key of an earlier agent job whose conversation this one continues.
+	Resume string `json:"resume,omitempty"`
 }
 
 // IsRequired says whether the run may not complete while the job is active.

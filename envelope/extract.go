@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 const (
@@ -26,8 +27,8 @@ type attempt struct {
 
 // extract returns the JSON object of the reply's last envelope. A last attempt
 // that is broken is a fault even after a sound one, because the controller was
-// changing its mind.
-func extract(reply string) (string, *Fault) {
+// changing its mind. clean is applied to what follows an opening tag.
+func extract(reply string, clean func(string) string) (string, *Fault) {
 	var last attempt
 	attempts := 0
 	for rest := reply; ; {
@@ -35,7 +36,7 @@ func extract(reply string) (string, *Fault) {
 		if _, rest, found = strings.Cut(rest, openControl); !found {
 			break
 		}
-		if a, after, ok := readAttempt(rest); ok {
+		if a, after, ok := readAttempt(rest, clean); ok {
 			last, rest = a, after
 			attempts++
 		}
@@ -52,7 +53,7 @@ func extract(reply string) (string, *Fault) {
 }
 
 // readAttempt reads what follows an opening tag, and returns the text after it.
-func readAttempt(text string) (a attempt, rest string, ok bool) {
+func readAttempt(text string, clean func(string) string) (a attempt, rest string, ok bool) {
 	body := unwrap(text)
 	if len(body) >= 4 && strings.EqualFold(body[:4], "json") { // a code fence's label
 		body = unwrap(body[4:])
@@ -63,6 +64,7 @@ func readAttempt(text string) (a attempt, rest string, ok bool) {
 		return attempt{problem: "the tags must hold one JSON object and nothing else"}, text, closed && strings.Contains(inside, "{")
 	}
 
+	body = clean(body)
 	// The decoder finds the object's end, so a tag inside a string is text.
 	var object json.RawMessage
 	if err := json.NewDecoder(strings.NewReader(body)).Decode(&object); err != nil {
@@ -90,4 +92,33 @@ func describeSyntax(body string, err error) string {
 	}
 	end := min(int(syntax.Offset), len(body))
 	return fmt.Sprintf("the JSON is broken: %v, at the end of %q", err, strings.ToValidUTF8(body[max(0, end-40):end], ""))
+}
+
+// plainSpaces replaces the no-break spaces that a rich-text paste leaves between the
+// tokens of the JSON object with which text begins. Those in strings stay.
+func plainSpaces(text string) string {
+	var out strings.Builder
+	done, depth, inString, escaped := 0, 0, false, false
+	for i, r := range text {
+		switch {
+		case inString:
+			inString, escaped = escaped || r != '"', !escaped && r == '\\'
+		case r == '"':
+			inString = true
+		case r == '{':
+			depth++
+		case r == '}':
+			depth--
+		case r > unicode.MaxASCII && (unicode.IsSpace(r) || unicode.Is(unicode.Cf, r)):
+			out.WriteString(text[done:i] + " ")
+			done = i + utf8.RuneLen(r)
+		}
+		if depth == 0 || !inString && r == '<' {
+			break
+		}
+	}
+	if done == 0 {
+		return text
+	}
+	return out.String() + text[done:]
 }

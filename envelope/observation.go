@@ -3,6 +3,7 @@ package envelope
 import (
 	"encoding/json"
 	"errors"
+	"iter"
 	"strings"
 )
 
@@ -25,12 +26,15 @@ type JobReport struct {
 	Changes string `json:"changes,omitempty"`
 	// Output is the worker's text, and untrusted.
 	Output string `json:"output,omitempty"`
+	// Source holds the lines of the workspace that a failure points at.
+	Source string `json:"source,omitempty"`
 	// Window is set when Output is only a part of the evidence.
 	Window *Window `json:"evidence_window,omitempty"`
 }
 
 // ReadObservation returns the last observation in a prompt or a transcript.
-// Scripted controllers use it to learn the identity and the evidence.
+// Scripted controllers use it to learn the identity and the evidence, whether that
+// is in the JSON or follows it as plain text.
 func ReadObservation(prompt string) (Observation, error) {
 	var o Observation
 	at := strings.LastIndex(prompt, openObservation)
@@ -38,7 +42,24 @@ func ReadObservation(prompt string) (Observation, error) {
 		return o, errors.New("the prompt holds no observation")
 	}
 	err := json.NewDecoder(strings.NewReader(prompt[at+len(openObservation):])).Decode(&o)
+	for tag, field := range plainFields() {
+		_, texts, _ := cutBlocks(prompt[at:], tag, o.RequestID)
+		for i := range o.Jobs {
+			if text, ok := texts[o.Jobs[i].Key]; ok {
+				*field(&o.Jobs[i]) = text
+			}
+		}
+	}
 	return o, err
+}
+
+// plainFields yields the fields that plain evidence takes out of the JSON, by their tags.
+func plainFields() iter.Seq2[string, func(*JobReport) *string] {
+	return func(yield func(string, func(*JobReport) *string) bool) {
+		_ = yield("CueLineError", func(r *JobReport) *string { return &r.Error }) &&
+			yield("CueLineOutput", func(r *JobReport) *string { return &r.Output }) &&
+			yield("CueLineSource", func(r *JobReport) *string { return &r.Source })
+	}
 }
 
 // encode writes JSON that stays readable as code and cannot hold one of our tags.

@@ -19,6 +19,15 @@ var schemas embed.FS
 // [Parse] validates against, and schema/observation.json.
 func Schemas() fs.FS { return schemas }
 
+// format1 holds the schema and the briefing of release 1.0. Runs that it started
+// keep them, so that their old replies mean what they meant.
+var (
+	//go:embed format1/command.json
+	format1Source string
+	//go:embed format1/briefing.md
+	format1Rules string
+)
+
 var commandSchema = sync.OnceValues(func() (*jsonschema.Schema, error) {
 	source, err := schemas.ReadFile("schema/command.json")
 	if err != nil {
@@ -27,9 +36,13 @@ var commandSchema = sync.OnceValues(func() (*jsonschema.Schema, error) {
 	return jsonschema.CompileString("cueline:///command.json", string(source))
 })
 
+var format1Schema = sync.OnceValues(func() (*jsonschema.Schema, error) {
+	return jsonschema.CompileString("cueline:///command.json", format1Source)
+})
+
 // schemaFaults lists all that is wrong with a decoded command, in a fixed order.
-func schemaFaults(command any) []Fault {
-	schema, err := commandSchema()
+func schemaFaults(compile func() (*jsonschema.Schema, error), command any) []Fault {
+	schema, err := compile()
 	if err == nil {
 		err = schema.Validate(command)
 	}

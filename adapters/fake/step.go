@@ -30,6 +30,16 @@ func Dispatch(jobs ...envelope.JobSpec) Step {
 	return Command(envelope.Command{Action: envelope.Dispatch, Jobs: jobs})
 }
 
+// Finish dispatches jobs with a final text, so that the run completes if they succeed.
+func Finish(text string, jobs ...envelope.JobSpec) Step {
+	return Command(envelope.Command{Action: envelope.Dispatch, Jobs: jobs, FinalDeliveryText: text})
+}
+
+// Ask puts a question to the user.
+func Ask(question string) Step {
+	return Command(envelope.Command{Action: envelope.Ask, Question: question})
+}
+
 // Wait waits for the jobs with these keys or ids, or for all.
 func Wait(jobs ...string) Step {
 	return Command(envelope.Command{Action: envelope.Wait, JobIDs: jobs})

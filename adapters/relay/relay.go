@@ -26,7 +26,9 @@ type Browser struct{ opts Options }
 func New(opts Options) *Browser { return &Browser{opts} }
 
 // Describe names the adapter "relay".
-func (*Browser) Describe() controller.AdapterInfo { return controller.AdapterInfo{Name: "relay"} }
+func (*Browser) Describe() controller.AdapterInfo {
+	return controller.AdapterInfo{Name: "relay", PromptBudget: controller.ChatPromptBudget, ByHand: true}
+}
 
 // Send has nothing to deliver: the prompt is in the log already.
 func (*Browser) Send(ctx context.Context, _ controller.Turn) (controller.Delivery, error) {

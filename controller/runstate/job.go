@@ -14,7 +14,8 @@ type Job struct {
 	ID   string           `json:"job_id"`
 	Spec envelope.JobSpec `json:"spec"`
 	Kind JobKind          `json:"kind"`
-	// Gate says that the completion gate registered the job, not the controller.
+	// Gate says that cueline registered the job, not the controller. Those of round
+	// 0 are the checks that ran for the first prompt.
 	Gate bool `json:"gate,omitempty"`
 	// Round is the round in which the job was registered.
 	Round int `json:"round"`
@@ -47,6 +48,9 @@ type Result struct {
 	Output       string `json:"output,omitempty"`
 	OutputSize   int64  `json:"output_size,omitempty"`
 	OutputSHA256 string `json:"output_sha256,omitempty"`
+
+	// Source holds the lines of the workspace that a failure in the output points at.
+	Source string `json:"source,omitempty"`
 
 	// Model and the token counts are what an agent reported, if anything.
 	Model        string `json:"model,omitempty"`
@@ -149,7 +153,7 @@ func (c Changes) String() string {
 func (j Job) Report() envelope.JobReport {
 	report := envelope.JobReport{
 		ID: j.ID, Key: j.Spec.Key, Required: j.Spec.IsRequired(),
-		Status: string(j.Status), Error: j.Error, Output: j.Output,
+		Status: string(j.Status), Error: j.Error, Output: j.Output, Source: j.Source,
 	}
 	switch {
 	case j.TreeAfter != "" && (j.Kind == WorkerJob && j.Spec.Mode == envelope.Work || j.Changes.Total > 0):

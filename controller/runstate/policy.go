@@ -7,7 +7,8 @@ import (
 )
 
 // A Policy is what the user allows a run, and demands of it. It is fixed at the
-// start: continuing a run can raise MaxRounds and MaxDuration, and no more. The
+// start: continuing a run can raise MaxRounds and MaxDuration and change
+// PromptBudget and Evidence, and no more. The
 // zero value of each field is a working default.
 type Policy struct {
 	// MaxRounds is the budget of rounds: 12 by default. Continuing a run that
@@ -24,6 +25,29 @@ type Policy struct {
 	MaxRetryWait time.Duration `json:"max_retry_wait,omitempty"`
 	// MaxConcurrent is how many advise jobs run at once: 4 by default.
 	MaxConcurrent int `json:"max_concurrent,omitempty"`
+
+	// Context says whether a conversation's first prompt holds the project's
+	// instructions, what the checks print and the code that the request is about:
+	// ContextNone by default.
+	Context ContextPolicy `json:"context,omitempty"`
+	// Include names files, folders and globs for that prompt to hold whole. It
+	// implies ContextAuto.
+	Include []string `json:"include,omitempty"`
+	// MaxCheckWait is how long that prompt waits for the checks: a minute by default.
+	MaxCheckWait time.Duration `json:"max_check_wait,omitempty"`
+	// PromptBudget is the most characters in a prompt, beside the request: at least
+	// 10,000. The default is the adapter's.
+	PromptBudget int `json:"prompt_budget,omitempty"`
+	// Evidence says how jobs' output is written in a prompt. The default is the
+	// adapter's, which is EvidenceJSON unless it says otherwise.
+	Evidence EvidenceFormat `json:"evidence,omitempty"`
+	// NoQuestions forbids the controller to ask the user anything.
+	NoQuestions bool `json:"no_questions,omitempty"`
+
+	// Env names the environment variables that jobs need, beside PATH and those of
+	// common toolchains. They keep the values that they had at the start, wherever
+	// the run is continued. A secret is not stored: a run that lacks it waits.
+	Env []string `json:"env,omitempty"`
 
 	// Work says whether jobs may change the workspace: WorkAllow by default.
 	Work WorkPolicy `json:"work,omitempty"`
@@ -46,6 +70,24 @@ type Policy struct {
 	// final tree.
 	Review string `json:"review,omitempty"`
 }
+
+// A ContextPolicy says what the first prompt shows of the workspace.
+type ContextPolicy string
+
+// ContextAuto chooses files for the request, and ContextNone gives a short listing.
+const (
+	ContextAuto ContextPolicy = "auto"
+	ContextNone ContextPolicy = "none"
+)
+
+// An EvidenceFormat is a way to write jobs' output in a prompt.
+type EvidenceFormat string
+
+// EvidenceJSON puts it in the observation, and EvidencePlain after it, unescaped.
+const (
+	EvidenceJSON  EvidenceFormat = "json"
+	EvidencePlain EvidenceFormat = "plain"
+)
 
 // A WorkPolicy says what becomes of a dispatch that holds a work job.
 type WorkPolicy string

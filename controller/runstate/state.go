@@ -39,6 +39,11 @@ type State struct {
 	Pause *Error `json:"pause,omitempty"`
 	// FinalDeliveryText is the controller's last word to the user.
 	FinalDeliveryText string `json:"final_delivery_text,omitempty"`
+	// FinalTextEarly says that it came with a dispatch, and so was written before
+	// the controller could see how those jobs and the checks ended.
+	FinalTextEarly bool `json:"final_text_early,omitempty"`
+	// Parent names the run that this one follows up, if any.
+	Parent *Parent `json:"parent,omitempty"`
 	// Reason is why the run is Blocked or Cancelled.
 	Reason string `json:"reason,omitempty"`
 
@@ -66,6 +71,14 @@ type State struct {
 	Turn *OpenTurn `json:"turn,omitempty"`
 	// Approval is the dispatch that awaits a decision, if any.
 	Approval *Approval `json:"approval,omitempty"`
+	// Question is what the controller has asked the user, until a note answers it.
+	Question string `json:"question,omitempty"`
+	// UnseenNotes holds the user's notes that the controller has not replied to.
+	UnseenNotes []string `json:"unseen_notes,omitempty"`
+	// Context lists what the conversation's first prompt showed of the workspace.
+	Context []ContextPart `json:"context,omitempty"`
+	// Uploads are the files that were attached to that prompt.
+	Uploads []Upload `json:"uploads,omitempty"`
 	// Usage totals the controller's replies, by adapter and model.
 	Usage []Usage `json:"usage,omitempty"`
 
@@ -96,6 +109,27 @@ func (s *State) Job(idOrKey string) (Job, bool) {
 		}
 	}
 	return Job{}, false
+}
+
+// A Parent is a finished run, as of its last event.
+type Parent struct {
+	RunID string `json:"run_id"`
+	// Head is the hash of that event.
+	Head string `json:"head"`
+}
+
+// A ContextPart is one piece of a first prompt's context.
+type ContextPart struct {
+	// Kind is "instructions", "named", "checks", "code" or "map".
+	Kind string `json:"kind"`
+	// Path and the lines, which count from 1, are set for a part of a file.
+	Path       string `json:"path,omitempty"`
+	FirstLine  int    `json:"first_line,omitempty"`
+	LastLine   int    `json:"last_line,omitempty"`
+	TotalLines int    `json:"total_lines,omitempty"`
+	Characters int    `json:"characters"`
+	// Reason says why it was chosen.
+	Reason string `json:"reason,omitempty"`
 }
 
 // An OpenTurn is a turn that has no reply yet.
@@ -162,3 +196,16 @@ const (
 	GatePassed GateStatus = "passed"
 	GateFailed GateStatus = "failed"
 )
+
+// An Upload is a file of the user's for the controller to see, such as a
+// screenshot.
+type Upload struct {
+	// Name is the file's name without its folder.
+	Name string `json:"name"`
+	// MediaType is, for example, "image/png", "application/pdf" or "text/plain".
+	MediaType string `json:"media_type"`
+	Size      int64  `json:"size"`
+	SHA256    string `json:"sha256"`
+	// Path is where the run keeps its own copy. It is set in a turn.
+	Path string `json:"-"`
+}

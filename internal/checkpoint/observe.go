@@ -157,3 +157,27 @@ func (w *Folder) compare(ctx context.Context, r *filetree.Report) error {
 	}
 	return err
 }
+
+// Join returns the history of two runs as one, as if the later had gone on from the
+// earlier. Whatever changed between them counts as others' changes.
+func (w *Folder) Join(ctx context.Context, earlier, later filetree.History) (r filetree.Report, err error) {
+	r.History = earlier
+	for _, stage := range []struct {
+		author filetree.Author
+		span   filetree.Span
+	}{
+		{filetree.Others, filetree.Span{From: earlier.Latest.Tree, To: later.OwnBase}},
+		{filetree.WorkJob, filetree.Span{From: later.OwnBase, To: later.Source}},
+	} {
+		look := Look{History: r.History, Author: stage.author}
+		step, err := w.fileDeltas(ctx, stage.span)
+		if r.Latest.Tree = stage.span.To; err == nil {
+			err = w.separate(ctx, look, step, &r)
+		}
+		if err != nil {
+			return r, unavailable(ctx, err)
+		}
+	}
+	r.Latest = later.Latest
+	return r, unavailable(ctx, w.compare(ctx, &r))
+}

@@ -125,9 +125,8 @@ func (b Baseline) report(f TreeFacts, by runstate.Change, mask Mask) *treeReport
 
 	own := filetree.Paths(f.Own)
 	seen.Mixed = slices.DeleteFunc(slices.Concat(seen.Mixed, maskAll(f.Mixed, mask)), func(path string) bool { return !slices.Contains(own, path) })
-	if seen.Mixed = slices.Compact(slices.Sorted(slices.Values(seen.Mixed))); len(seen.Mixed) > 0 {
-		seen.Changes.Notes = []string{"these also hold somebody else's edits, which overlap the run's: " + filetree.Names(seen.Mixed)}
-	}
+	seen.Mixed = slices.Compact(slices.Sorted(slices.Values(seen.Mixed)))
+	seen.Changes.Notes = mixedNotes(seen.Mixed)
 
 	seen.Touched, seen.TouchedFiles = nil, nil
 	for _, p := range b.patterns {
@@ -161,6 +160,20 @@ func (b Baseline) attributed(f TreeFacts, by runstate.Change, mask Mask) runstat
 // Listed returns changes as the log keeps them.
 func Listed(changes []filetree.Change, mask Mask) runstate.Changes {
 	return listWithOutputs(changes, nil, mask, func(string, *runstate.Change) {})
+}
+
+// ListedWithOutputs returns the run's own changes in a report, with checks' output marked.
+func ListedWithOutputs(r filetree.Report, mask Mask) runstate.Changes {
+	list := listWithOutputs(r.Own, r.Outputs, mask, func(string, *runstate.Change) {})
+	list.Notes = mixedNotes(r.Mixed)
+	return list
+}
+
+func mixedNotes(mixed []string) []string {
+	if len(mixed) == 0 {
+		return nil
+	}
+	return []string{"these also hold somebody else's edits, which overlap the run's: " + filetree.Names(mixed)}
 }
 
 // listWithOutputs lists checks' output last, so that it crowds nothing out.

@@ -31,6 +31,8 @@ type Input struct {
 
 	// Mask hides the secrets in a text.
 	Mask Mask
+	// CanCancelTurn says that the adapter can stop the controller's work on a turn.
+	CanCancelTurn bool
 	// Detachable says whether a job can go on without this process.
 	Detachable func(runner.Job) bool
 	// Help returns the instructions for a built-in lane.
@@ -93,6 +95,30 @@ type GetReply struct {
 	Send bool
 	// Began is the sequence after which the conversation's turns are in the log.
 	Began int64
+	// Parent names the run in which the conversation began, if that is another.
+	Parent string
+	// Uploads go with this turn, and EarlierUploads went with an earlier one.
+	Uploads, EarlierUploads []runstate.Upload
+
+	format         int
+	justRolledOver bool
+}
+
+// CancelTurn tells the controller to stop working on the open turn. It has no result.
+type CancelTurn struct{ GetReply }
+
+// GatherContext chooses what a conversation's first prompt shows of the workspace.
+type GatherContext struct {
+	task
+	Request string
+	Include []string
+	// Checks is what the checks printed, ready for the prompt. Failures is the whole
+	// output of those that failed, to rank files by.
+	Checks, Failures string
+	// Budget is how many characters the files may have.
+	Budget int
+	// CodeOnly leaves out the instructions and the map, which the conversation has had.
+	CodeOnly bool
 }
 
 // RouteJobs finds the folder and the program for each new job of a dispatch.

@@ -95,6 +95,12 @@ func blank(eventType string) Payload {
 		return &runEnded{status: runstate.Cancelled}
 	case runstate.EventTurnRequested, runstate.EventRepairRequested:
 		return &turnRequested{}
+	case runstate.EventContextGathered:
+		return &contextGathered{}
+	case runstate.EventTurnRevised:
+		return &turnRevised{}
+	case runstate.EventCompletionRequested:
+		return &completionRequested{}
 	case runstate.EventConversationOpened:
 		return &conversationOpened{}
 	case runstate.EventTurnFailed:

@@ -43,6 +43,9 @@ func (e *commandAccepted) apply(r *run) {
 	r.Conversation.Reply, r.Conversation.RoundOpen = nil, false
 	r.Active = &activeCommand{Command: e.Command, Hash: e.Hash, At: r.UpdatedAt, Routes: e.Routes}
 	r.countRepeat(e.Command)
+	if !r.noteSince(r.Conversation.Asked) { // a note that has come meanwhile may be the answer
+		r.Question = e.Command.Question
+	}
 	r.NoticesSeen = r.Conversation.Asked
 	r.Notices = slices.DeleteFunc(r.Notices, func(n notice) bool { return !n.FromUser && n.Sequence < r.NoticesSeen })
 
@@ -74,7 +77,7 @@ func (e *commandAccepted) describe(r *run, view *runstate.Event) {
 		names = append(slices.Clip(names), spec.Key)
 	}
 	view.Summary = strings.TrimSpace(fmt.Sprintf("round %d: %s %s", r.Round, e.Command.Action, strings.Join(names, ", ")))
-	view.Command = &e.Command
+	view.Command, view.Text = &e.Command, e.Command.Question
 }
 
 // countRepeat notes whether the command is the last one over again. Waiting for
@@ -146,6 +149,40 @@ func (e *approvalRequested) describe(r *run, view *runstate.Event) {
 	view.Approval = &runstate.Approval{CommandHash: e.Hash, Jobs: r.Active.newJobs()}
 }
 
+// completionRequested turns a dispatch with a final text into a "complete" command.
+type completionRequested struct{}
+
+func (*completionRequested) eventType() string { return runstate.EventCompletionRequested }
+
+func (*completionRequested) check(r *run) error {
+	return unless(r.meansToComplete() && len(r.unfinishedJobs()) == 0, "no dispatch with a final text has succeeded")
+}
+
+func (*completionRequested) apply(r *run) {
+	c := &r.Active.Command
+	c.Action, c.Jobs, r.FinalTextEarly = envelope.Complete, nil, true
+}
+
+func (*completionRequested) describe(r *run, view *runstate.Event) {
+	view.Summary = fmt.Sprintf("round %d: every job succeeded, so the run is to complete", r.Round)
+}
+
+func (r *run) meansToComplete() bool {
+	return r.commandIs(envelope.Dispatch) && r.Active.Command.FinalDeliveryText != "" && len(r.Active.Routes) == 0
+}
+
+// unfinishedJobs returns the jobs of the active dispatch that have not succeeded.
+// One in the background that is not required, such as a server, may still run.
+func (r *run) unfinishedJobs() (jobs []*job) {
+	for _, spec := range r.Active.Command.Jobs {
+		j := r.byKey[spec.Key]
+		if status := r.settled(j); status != runner.Succeeded && (!status.Active() || spec.IsRequired() || !spec.Background) {
+			jobs = append(jobs, j)
+		}
+	}
+	return jobs
+}
+
 type completionRefused struct {
 	Reasons []string `json:"reasons"`
 }
@@ -158,6 +195,7 @@ func (*completionRefused) check(r *run) error {
 
 func (e *completionRefused) apply(r *run) {
 	r.Active, r.Gate.GitRefused = nil, r.Gate.GitRefused || len(r.unacceptedPrograms()) > 0 && len(r.Gate.Touched) == 0
+	r.FinalTextEarly = false
 	for _, reason := range e.Reasons {
 		r.notify("complete was refused: %s.", reason)
 	}

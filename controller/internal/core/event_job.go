@@ -35,7 +35,7 @@ func (e *jobRegistered) check(r *run) error {
 		return fmt.Errorf("job %s is registered already", e.Key)
 	}
 	if e.Gate != nil {
-		return unless(r.commandIs(envelope.Complete), "nobody asked to complete")
+		return unless(r.commandIs(envelope.Complete) || r.Round == 0 && r.Policy.Context == runstate.ContextAuto, "nobody asked to complete")
 	}
 	asked := r.commandIs(envelope.Dispatch) && !r.needsApproval() && len(r.Active.Routes) > 0 && r.Active.Routes[0].Key == e.Key
 	return unless(asked, "no accepted command asks for the job")
@@ -59,6 +59,8 @@ func (e *jobRegistered) apply(r *run) {
 		r.Gate.Checks[check.Name] = j.ID
 		if r.commandIs(envelope.Complete) {
 			r.Active.ChecksRun++
+		} else if r.Round == 0 {
+			r.Gate.ChecksBegan = r.UpdatedAt
 		}
 	}
 }
@@ -127,6 +129,12 @@ func (e *jobStatus) apply(r *run) {
 		r.resetRepeats()
 	}
 	j.Shown = e.Shown
+	if j.forFirstPrompt() {
+		r.Gate.Before[j.Spec.Task] = map[runner.Status]runstate.GateStatus{runner.Succeeded: runstate.GatePassed, runner.Failed: runstate.GateFailed}[j.Status]
+		if j.Interrupted {
+			delete(r.Gate.Before, j.Spec.Task)
+		}
+	}
 	switch {
 	case !started || r.BaseTree == "":
 	case Writes(j.Job):

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cueline-go/cueline/controller/runstate"
@@ -42,6 +43,14 @@ type Facts struct {
 	Patterns []filetree.Pattern `json:"patterns,omitempty"`
 	// Start is the whole checkpoint of BaseTree.
 	Start filetree.Checkpoint `json:"start,omitzero"`
+	// Environment is what jobs keep of the environment at the start.
+	Environment Environment `json:"environment,omitzero"`
+	// Uploads go with each conversation's first prompt. The first Inherited of them
+	// are the parent run's.
+	Uploads          []runstate.Upload `json:"uploads,omitempty"`
+	InheritedUploads int               `json:"inherited_uploads,omitempty"`
+	// Origin is set for a follow-up.
+	Origin *Origin `json:"parent,omitempty"`
 	// Reviewer is the reviewing candidate in the lane Policy.Review.
 	Reviewer string `json:"reviewer,omitempty"`
 }
@@ -60,6 +69,7 @@ func (s Setup) applyTo(r *run) {
 	}
 	r.Files = fileState{Seen: map[string]string{}, ByOthers: map[string]bool{}}
 	r.Files.History = filetree.History{Start: r.Facts.Start, Latest: r.Facts.Start, OwnBase: s.BaseTree, Source: s.BaseTree}
+	r.Uploads, r.Gate.Before = s.Uploads, map[string]runstate.GateStatus{}
 	r.Gate.Accepted, r.Gate.Rewrote = map[string]string{}, map[string]bool{}
 	maps.Copy(r.Gate.Accepted, s.Start.Programs)
 	if s.NoCheckpoints != "" {
@@ -75,6 +85,10 @@ func (s Setup) applyTo(r *run) {
 // DriverInfo is what can differ from one driver of a run to the next.
 type DriverInfo struct {
 	Adapter string `json:"adapter"`
+	// PromptBudget, PlainEvidence and ByHand are what the adapter says of itself.
+	PromptBudget  int  `json:"prompt_budget,omitempty"`
+	PlainEvidence bool `json:"plain_evidence,omitempty"`
+	ByHand        bool `json:"by_hand,omitempty"`
 	// Withhold names the secrets of every adapter that the run has had.
 	Withhold []string `json:"withhold,omitempty"`
 	// RunnerOrigin and BuiltinOrigin name where claims on jobs are kept.
@@ -111,6 +125,9 @@ func (e *runCreated) apply(r *run) {
 	r.Request, r.Labels, r.Status, r.CreatedAt = e.Request, maps.Clone(e.Labels), runstate.Running, r.UpdatedAt
 	r.RunID, r.Driver, r.Adapter = e.RunID, e.Driver, e.Driver.Adapter
 	e.applyTo(r)
+	if e.Origin != nil {
+		e.Origin.applyTo(r)
+	}
 }
 
 func (e *runCreated) describe(r *run, view *runstate.Event) {
@@ -131,6 +148,13 @@ type runResumed struct {
 	NewConversation bool            `json:"new_conversation,omitempty"`
 	// Setup supplies what a run of CueLine for Node lacks.
 	Setup *Setup `json:"setup,omitempty"`
+	// PromptBudget and Evidence are set when the policy's are replaced.
+	PromptBudget int                     `json:"prompt_budget,omitempty"`
+	Evidence     runstate.EvidenceFormat `json:"evidence,omitempty"`
+	// Environment replaces the run's, and Unmasked names the secrets of the old one
+	// that this driver lacks.
+	Environment *Environment `json:"environment,omitempty"`
+	Unmasked    []string     `json:"unmasked,omitempty"`
 	// ToCancel says that the driver only ends what has been cancelled.
 	ToCancel bool `json:"to_cancel,omitempty"`
 }
@@ -164,6 +188,15 @@ func (e *runResumed) apply(r *run) {
 	if e.Routing != nil {
 		r.Routing = e.Routing
 	}
+	if e.Driver.Adapter != r.Adapter {
+		r.Policy.Evidence = "" // it suited the last controller
+	}
+	if e.Driver.Adapter != r.Adapter || e.PromptBudget > 0 {
+		r.LoweredBudget = 0
+	}
+	r.Policy.PromptBudget, r.Policy.Evidence = cmp.Or(e.PromptBudget, r.Policy.PromptBudget), cmp.Or(e.Evidence, r.Policy.Evidence)
+	r.Facts.Environment = *cmp.Or(e.Environment, &r.Facts.Environment)
+	r.Warnings, r.Unmasked = append(r.Warnings, e.warnings()...), append(r.Unmasked, e.Unmasked...)
 	if r.Conversation.Briefed && (e.Routing != nil || !SameJSON(e.Driver.Usable, r.Driver.Usable)) {
 		r.Conversation.Rebrief = true
 	}
@@ -202,6 +235,25 @@ func (e *runResumed) describe(_ *run, view *runstate.Event) {
 	if e.RoundLimit > 0 {
 		view.Summary += fmt.Sprintf(", up to round %d", e.RoundLimit)
 	}
+	view.Warnings = e.warnings()
+}
+
+func (e *runResumed) warnings() []string {
+	if len(e.Unmasked) == 0 {
+		return nil
+	}
+	return []string{"the run was continued without these secrets, so their values are no longer masked: " + strings.Join(e.Unmasked, ", ")}
+}
+
+// Environment is what a run keeps of the environment in which it started.
+type Environment struct {
+	// Values holds the variables that jobs get, wherever the run is continued. An
+	// empty value stands for one that was not set.
+	Values map[string]string `json:"values,omitempty"`
+	// Masked names the secrets that were set, and Needed those that the run cannot
+	// do without. Their values are never stored.
+	Masked []string `json:"masked,omitempty"`
+	Needed []string `json:"needed,omitempty"`
 }
 
 type runPaused struct{ runstate.Error }
@@ -248,7 +300,8 @@ func (e *runEnded) check(r *run) error {
 
 func (e *runEnded) apply(r *run) {
 	r.Status, r.Reason, r.FinalDeliveryText = e.status, e.Reason, e.FinalDeliveryText
-	r.Turn, r.Approval, r.Active = nil, nil, nil
+	r.Turn, r.Approval, r.Active, r.Question = nil, nil, nil, ""
+	r.FinalTextEarly = r.FinalTextEarly && e.status == runstate.Complete
 }
 
 func (e *runEnded) describe(_ *run, view *runstate.Event) {

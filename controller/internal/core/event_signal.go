@@ -12,13 +12,15 @@ import (
 // isSignal says whether anyone may append the event, driver or not.
 func isSignal(p Payload) bool {
 	switch p := p.(type) {
-	case *noteAdded, *cancelRequested, *approvalDecided, *gitAccepted:
+	case *noteAdded, *cancelRequested, *approvalDecided, *gitAccepted, *turnRevised:
 		return true
 	case *responseReceived:
 		return p.Signalled
 	}
 	return false
 }
+
+const notePrefix = "Note from the user: "
 
 type noteAdded struct {
 	Text string `json:"text"`
@@ -28,7 +30,9 @@ func (*noteAdded) eventType() string { return runstate.EventNoteAdded }
 func (*noteAdded) check(*run) error  { return nil }
 
 func (e *noteAdded) apply(r *run) {
-	r.Notices = append(r.Notices, notice{Text: "Note from the user: " + e.Text, Sequence: r.Head.Sequence, FromUser: true})
+	r.Notices = append(r.Notices, notice{Text: notePrefix + e.Text, Sequence: r.Head.Sequence, FromUser: true})
+	r.Question = ""
+	r.answered(runstate.CodeQuestion)
 	r.resetRepeats()
 }
 

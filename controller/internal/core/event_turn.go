@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cueline-go/cueline/controller/runstate"
@@ -45,7 +46,7 @@ func (e *turnRequested) apply(r *run) {
 	}
 	r.Round, r.Active = e.Round, nil
 	r.Conversation.RoundOpen, r.Conversation.RequestID, r.Conversation.Asked, r.Conversation.Retries.Sends = true, e.RequestID, r.Head.Sequence, 0
-	r.Conversation.Unsent = r.Head.Sequence
+	r.Conversation.Unsent, r.Conversation.Replaced = r.Head.Sequence, nil
 	r.Turn = &runstate.OpenTurn{ID: e.TurnID, Prompt: e.Prompt, AskedAt: r.UpdatedAt}
 }
 
@@ -54,6 +55,44 @@ func (e *turnRequested) describe(_ *run, view *runstate.Event) {
 	if e.RepairAttempt > 0 {
 		view.Summary += " for a repair"
 	}
+}
+
+// turnRevised puts a new note into a prompt that waits to be carried by hand. The
+// new prompt has its own request id, so the reply shows which of the two was read.
+type turnRevised struct {
+	RequestID string `json:"request_id"`
+	Prompt    string `json:"prompt"`
+}
+
+// Revision builds that event, or returns nil if no prompt needs it.
+func (r *Run) Revision(help func(string) string) Payload {
+	run := r.run
+	if run.Format < 2 || !run.Driver.ByHand || run.Turn == nil || !run.noteSince(run.Conversation.Asked) {
+		return nil
+	}
+	prompt := run.prompt(help)
+	prompt.TurnID, prompt.Observation.RequestID = run.Turn.ID, run.deriveID("msg", 12, "revised", run.Head.Sequence)
+	return &turnRevised{RequestID: prompt.Observation.RequestID, Prompt: prompt.String()}
+}
+
+func (*turnRevised) eventType() string { return runstate.EventTurnRevised }
+
+func (*turnRevised) check(r *run) error {
+	return unless(r.Format > 1 && r.Turn != nil && r.noteSince(r.Conversation.Asked), "no prompt lacks a note")
+}
+
+func (e *turnRevised) apply(r *run) {
+	c := &r.Conversation
+	if c.Replaced == nil {
+		c.Replaced = map[string]int64{}
+	}
+	c.Replaced[c.RequestID] = c.Asked
+	c.RequestID, c.Asked = e.RequestID, r.Head.Sequence
+	r.Turn = &runstate.OpenTurn{ID: r.Turn.ID, Prompt: e.Prompt, AskedAt: r.Turn.AskedAt}
+}
+
+func (e *turnRevised) describe(r *run, view *runstate.Event) {
+	view.Summary, view.Text = fmt.Sprintf("round %d: the waiting prompt now holds the note", r.Round), e.Prompt
 }
 
 func (r *run) roundToAsk() int {
@@ -79,6 +118,7 @@ func (r *run) checkOpen(turnID string) error {
 func (r *run) leaveConversation() {
 	r.Turn, r.Address = nil, ""
 	r.Conversation.Began, r.Conversation.Briefed, r.Conversation.Faults = r.Head.Sequence, false, nil
+	r.Conversation.Answered, r.Conversation.Inherited, r.Conversation.Context = false, false, nil
 }
 
 type conversationOpened struct {
@@ -104,6 +144,7 @@ const (
 	TryLater         FailureKind = "try_later"
 	ReplyFailed      FailureKind = "reply_failed"
 	ConversationFull FailureKind = "conversation_full"
+	PromptTooLong    FailureKind = "prompt_too_long"
 	NeedsPerson      FailureKind = "needs_person"
 )
 
@@ -146,6 +187,15 @@ func (e *turnFailed) apply(r *run) {
 		if spent.Failures++; spent.Failures > maxReasks {
 			giveUp(runstate.CodeControllerFailed, "continue the run to ask again")
 		}
+	case PromptTooLong:
+		if !r.lowerBudget() {
+			giveUp(runstate.CodeControllerFailed, "even the smallest prompt is too long: shorten the request, or continue with a controller that takes more")
+		}
+		if r.Turn = nil; !r.Conversation.Briefed {
+			r.leaveConversation()
+		} else if !r.Conversation.Answered {
+			r.Conversation.Context = nil
+		}
 	case ConversationFull:
 		r.leaveConversation()
 		if spent.Rollovers++; spent.Rollovers > 1 {
@@ -162,6 +212,8 @@ func (e *turnFailed) describe(r *run, view *runstate.Event) {
 	case r.MustPause != nil:
 	case e.Kind == TryLater:
 		view.Summary += fmt.Sprintf("; trying again in %s", r.Turn.RetryAt.Sub(r.UpdatedAt))
+	case e.Kind == PromptTooLong:
+		view.Summary += fmt.Sprintf("; asking again in at most %d characters", r.LoweredBudget)
 	case e.Kind == ConversationFull:
 		view.Summary += "; moving to a new conversation"
 	default:
@@ -197,6 +249,13 @@ func (e *responseReceived) apply(r *run) {
 	r.Turn, r.MustPause, r.Offsets = nil, nil, nil
 	r.Conversation.Reply, r.Conversation.Faults, r.Conversation.Rebrief = &e.Text, nil, false
 	r.Conversation.Briefed = r.Conversation.Briefed || !e.Signalled || r.Address != ""
+
+	r.Conversation.Answered = r.Conversation.Briefed
+	for id, asked := range r.Conversation.Replaced {
+		if strings.Contains(e.Text, id) && !strings.Contains(e.Text, r.Conversation.RequestID) || asked > r.Conversation.Asked && strings.Contains(e.Text, id) {
+			r.Conversation.RequestID, r.Conversation.Asked = id, asked
+		}
+	}
 
 	r.SeenThrough = r.Conversation.Asked
 	for _, j := range slices.SortedFunc(slices.Values(r.watched), func(a, b *job) int { return cmp.Compare(a.Started, b.Started) }) {

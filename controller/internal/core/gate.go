@@ -149,7 +149,8 @@ func (r *run) register(job gateJob, queued int) *jobRegistered {
 // job it does not, since that job may have changed an ignored file.
 func (r *run) checkStatus(j *job) runstate.GateStatus {
 	switch {
-	case j == nil || j.Status.Active() || j.Interrupted || j.Started < r.Gate.LastWork || j.Started == 0:
+	case j == nil || j.Status.Active() || j.Interrupted || j.Started < r.Gate.LastWork || j.Started == 0,
+		j.forFirstPrompt() && j.Status == runner.Cancelled:
 		return runstate.GateOpen
 	case j.Status != runner.Succeeded:
 		return runstate.GateFailed
@@ -180,7 +181,7 @@ func (r *run) reviewed() (reasons []string, missing bool) {
 func (r *run) gates() (gates []runstate.Gate) {
 	for _, check := range r.Policy.Checks {
 		id := r.Gate.Checks[check.Name]
-		gates = append(gates, runstate.Gate{Kind: runstate.GateCheck, Name: check.Name, Status: r.checkStatus(r.byID[id]), JobID: id})
+		gates = append(gates, runstate.Gate{Kind: runstate.GateCheck, Name: check.Name, Status: r.checkStatus(r.byID[id]), JobID: id, Before: r.Gate.Before[check.Name]})
 	}
 	for _, p := range r.Facts.Patterns {
 		gate := runstate.Gate{Kind: runstate.GateProtect, Name: p.Text, Status: runstate.GatePassed, Unmatched: p.Unmatched}

@@ -40,7 +40,7 @@ func (r *run) next(p *planner) {
 	var pause *runstate.Error
 	if ending := r.ending(); ending == nil {
 		pause = r.proceed(p)
-	} else if r.activeJob(anyJob) == nil && !r.glance(p) {
+	} else if r.activeJob(anyJob) == nil && !r.cancelTurn(p) && !r.glance(p) {
 		p.record(ending)
 	}
 	if pause != nil {
@@ -58,6 +58,9 @@ func (r *run) next(p *planner) {
 func (r *run) proceed(p *planner) (pause *runstate.Error) {
 	if pause := cmp.Or(p.in.Halt, r.MustPause, r.outOfTime(p)); pause != nil {
 		return pause
+	}
+	if r.limitFirstChecks(p); len(p.Record) > 0 {
+		return nil
 	}
 	if r.startJobs(p); len(p.Record) > 0 {
 		return nil
@@ -108,14 +111,18 @@ func (r *run) advance(p *planner) (pause *runstate.Error) {
 			p.record(&jobRegistered{JobID: r.jobID(rt.Key), Key: rt.Key})
 		}
 	case r.holdsPrompt(p):
+	case r.meansToComplete() && len(r.unfinishedJobs()) == 0:
+		p.record(&completionRequested{})
+	case r.Question != "":
+		return Failure(runstate.CodeQuestion, "answer it with `cueline say "+r.RunID+"`, then continue the run", "the controller asks: %.2000s", r.Question)
 	case !r.Conversation.RoundOpen && r.Round >= r.RoundLimit:
 		return Failure(runstate.CodeMaxRounds, "continue the run to grant as many again", "the run has used its %d rounds", r.RoundLimit)
 	case !r.Conversation.RoundOpen && r.Repeats >= r.Policy.MaxStagnantRounds:
 		return Failure(runstate.CodeStagnant, "add a note that gives it a direction, then continue the run",
 			"the controller sent the same command %d times with no new evidence", r.Repeats+1)
-	case r.glance(p):
+	case r.glance(p), r.gatherContext(p):
 	default:
-		p.record(r.nextTurn(p.in))
+		p.record(r.nextTurn(p.in.Help))
 	}
 	return nil
 }
@@ -125,7 +132,7 @@ func (r *run) advance(p *planner) (pause *runstate.Error) {
 func (r *run) glance(p *planner) bool {
 	id := TaskID(fmt.Sprint("glance ", r.Conversation.Asked))
 	justStarted := r.Head.Sequence == 1
-	if r.Format < 2 || r.BaseTree == "" || justStarted || p.in.Started[id] && !p.in.Active[id] || r.activeJob(func(j *job) bool { return Writes(j.Job) }) != nil {
+	if r.Format < 2 || r.BaseTree == "" || justStarted || p.done(id) || r.activeJob(func(j *job) bool { return Writes(j.Job) }) != nil {
 		return false
 	}
 	p.want(id, func(t task) Effect { return Glance{t, r.baseline()} })
@@ -146,6 +153,11 @@ func (r *run) holdsPrompt(p *planner) bool {
 	// A background job that can start does so first, in case the turn pauses the run.
 	if r.activeJob(func(j *job) bool { return !j.Spec.Background || p.wanted[prepareTaskID(j)] }) != nil {
 		return true
+	}
+	if r.meansToComplete() {
+		// A background job decides too, unless another has already failed.
+		open := r.unfinishedJobs()
+		return len(open) > 0 && !slices.ContainsFunc(open, func(j *job) bool { return !r.settled(j).Active() })
 	}
 	if !r.commandIs(envelope.Wait) {
 		return false
@@ -181,6 +193,9 @@ func (p *planner) want(id TaskID, build func(task) Effect) {
 		p.Start = append(p.Start, build(task{id}))
 	}
 }
+
+// done reports whether this driver has seen a task through.
+func (p *planner) done(id TaskID) bool { return p.in.Started[id] && !p.in.Active[id] }
 
 func (p *planner) wakeAt(at time.Time) {
 	if p.WakeAt.IsZero() || at.Before(p.WakeAt) {

@@ -2,50 +2,23 @@ package core
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/cueline-go/cueline/controller/runstate"
 	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/internal/failures"
+	"github.com/cueline-go/cueline/runner"
 )
 
-// nextTurn writes the next prompt. It shows what has changed since the last turn that
-// got a reply, so evidence is not lost with a turn that fails.
-func (r *run) nextTurn(in Input) *turnRequested {
-	id := r.identity()
-	id.Round = r.roundToAsk()
-	id.RequestID = r.deriveID("msg", 12, id.Round, r.Conversation.Began)
-	prompt := envelope.Prompt{
-		TurnID:      r.deriveID("turn", 16, r.Head.Sequence),
-		Observation: envelope.Observation{Identity: id, UserRequest: r.Request},
-		Offsets:     r.Offsets,
-		Faults:      r.Conversation.Faults,
-	}
+// MinPromptBudget is the least that a prompt budget can be.
+const MinPromptBudget = 10_000
 
-	shown := r.watched
-	if !r.Conversation.Briefed || r.Conversation.Rebrief {
-		prompt.Briefing = &envelope.Briefing{Lanes: r.lanes(in.Help), Rules: r.rules(), Workspace: r.Workdir + "\n" + r.Facts.Overview}
-	}
-	if !r.Conversation.Briefed {
-		older := slices.DeleteFunc(slices.Clone(r.watched), func(j *job) bool { return !j.Status.Active() || slices.Contains(r.latestJobs(), j) })
-		shown = slices.Concat(older, r.latestJobs())
-	}
-	for _, j := range shown {
-		prompt.Observation.Jobs = append(prompt.Observation.Jobs, j.Report())
-	}
-
-	notices := &prompt.Observation.Notices
-	for _, n := range r.Notices {
-		if !r.Conversation.Briefed || n.Sequence > r.NoticesSeen {
-			*notices = append(*notices, n.Text)
-		}
-	}
-	if id.Round == r.RoundLimit && id.Round > 1 {
-		*notices = append(*notices, "This is the last round of the budget. After it the run pauses until the user continues it.")
-	}
-
+// nextTurn records the next prompt.
+func (r *run) nextTurn(help func(string) string) *turnRequested {
+	prompt := r.prompt(help)
+	id := prompt.Observation.Identity
 	turn := &turnRequested{TurnID: prompt.TurnID, Round: id.Round, RequestID: id.RequestID, Prompt: prompt.String()}
 	if len(r.Conversation.Faults) > 0 {
 		turn.RepairAttempt = max(1, r.Conversation.Retries.Repairs)
@@ -53,69 +26,104 @@ func (r *run) nextTurn(in Input) *turnRequested {
 	return turn
 }
 
-// lanes describes the lanes that can take a job.
-func (r *run) lanes(help func(string) string) (lanes []envelope.Lane) {
-	for _, name := range slices.Sorted(maps.Keys(r.Driver.Usable)) {
-		lane := envelope.Lane{Name: name}
-		for _, mode := range []envelope.Mode{envelope.Advise, envelope.Work} {
-			for _, id := range r.Driver.Usable[name][mode] {
-				if !slices.Contains(lane.Modes, mode) {
-					lane.Modes = append(lane.Modes, mode)
-				}
-				if !slices.Contains(lane.Runners, id) {
-					lane.Runners = append(lane.Runners, id)
-				}
-			}
-		}
-		about := []string{r.Routing.Lanes[name].Description}
-		for _, id := range lane.Runners {
-			switch c, _ := r.Routing.Candidate(name, id); {
-			case c.Builtin != "":
-				about = append(about, help(c.Builtin))
-				if c.Builtin == "read" {
-					lane.ExampleTask = "."
-				}
-			case c.Description != "":
-				about = append(about, id+": "+c.Description)
-			}
-		}
-		lane.Description = cmp.Or(strings.TrimSpace(strings.Join(about, "\n")), "A program of the user's, which is given the task.")
-		lanes = append(lanes, lane)
+// prompt shows what has changed since the last turn that got a reply, so evidence
+// is not lost with a turn that fails.
+func (r *run) prompt(help func(string) string) envelope.Prompt {
+	c, id := r.Conversation, r.identity()
+	id.Round = r.roundToAsk()
+	id.RequestID = r.deriveID("msg", 12, id.Round, c.Began)
+	prompt := envelope.Prompt{
+		TurnID:      r.deriveID("turn", 16, r.Head.Sequence),
+		Observation: envelope.Observation{Identity: id, UserRequest: r.Request, Notices: r.notices(id.Round)},
+		Offsets:     r.Offsets, Faults: c.Faults, FollowUp: c.Inherited && !c.Answered,
+		Budget: r.promptBudget(), Plain: r.plainEvidence(), Kinds: map[string]envelope.OutputKind{},
 	}
-	if checks := r.Policy.Checks; len(checks) > 0 {
-		about := "Runs one of the user's checks, alone. The task is exactly its name, one of:"
-		for _, check := range checks {
-			about += fmt.Sprintf("\n%q", check.Name)
-			if check.Name != check.String() {
-				about += " (" + check.String() + ")"
-			}
-		}
-		lanes = append(lanes, envelope.Lane{Name: CheckLane, Modes: []envelope.Mode{envelope.Advise}, Description: about})
+	if c.Context != nil && !c.Answered {
+		prompt.Context = *c.Context
 	}
-	return lanes
+	if !c.Briefed || c.Rebrief {
+		prompt.Briefing = &envelope.Briefing{Lanes: r.lanes(help), Rules: r.rules(), Workspace: r.Workdir, Format1: r.Format == 1}
+		if r.Policy.Context != runstate.ContextAuto { // which has a map instead
+			prompt.Briefing.Workspace += "\n" + r.Facts.Overview
+		}
+	}
+
+	shown := r.watched
+	if !c.Briefed {
+		older := slices.DeleteFunc(slices.Clone(r.watched), func(j *job) bool { return !j.Status.Active() || slices.Contains(r.latestJobs(), j) })
+		shown = slices.Concat(older, r.latestJobs())
+	}
+	for _, j := range shown {
+		if !j.forFirstPrompt() || r.Offsets != nil { // the context has those, unless they are inspected
+			prompt.Observation.Jobs = append(prompt.Observation.Jobs, r.report(j, prompt.Kinds))
+		}
+	}
+	return prompt
 }
 
-// rules states the policy, and what has happened so far, for a briefing.
-func (r *run) rules() []string {
-	rules := []string{fmt.Sprintf("The budget ends with round %d. Up to %d advise jobs run at once.", r.RoundLimit, r.Policy.MaxConcurrent)}
-	add := func(applies bool, format string, args ...any) {
-		if applies {
-			rules = append(rules, fmt.Sprintf(format, args...))
+// report returns a job's evidence, and notes how to cut it.
+func (r *run) report(j *job, kinds map[string]envelope.OutputKind) envelope.JobReport {
+	// A program may read what a passing check prints, so it gets all that is short.
+	const shortOutput = 2_000
+	report := j.Report()
+	switch inspected := r.Offsets != nil; {
+	case r.Format == 1:
+	case j.Builtin == "read":
+		kinds[j.ID] = envelope.FileOutput
+	case j.Builtin == "" && (j.Status == runner.Failed || j.Status == runner.TimedOut):
+		kinds[j.ID] = envelope.FailureOutput
+	case j.Kind == runstate.CheckJob && j.Status == runner.Succeeded && !inspected && (r.promptBudget() > 0 || r.plainEvidence() || len(j.Output) > shortOutput):
+		if summary := failures.Summary(j.Output); summary != strings.TrimSpace(j.Output) {
+			report.Output, report.Window = summary, envelope.WholeWindow(j.Output)
 		}
 	}
-	add(r.Policy.Work == runstate.WorkDeny, "The run is read-only: no work job is allowed.")
-	add(r.Policy.Work == runstate.WorkAsk, "A dispatch with a work job is held until the user approves it.")
-	add(len(r.Policy.Checks) > 0, `"complete" is accepted only if every check passes. Those not yet passed on the final tree are run for you then, at no cost in rounds, and a failure comes back as evidence.`)
-	add(len(r.Policy.Protect) > 0, `These paths are protected, and "complete" is refused while one is changed: %q.`, r.Policy.Protect)
-	add(r.Policy.Review != "", `On "complete" an independent reviewer reads the request and the diff, and must approve.`)
-	add(r.Policy.Work != runstate.WorkDeny, "Leave git's config and hooks alone.")
-	add(r.NoCheckpoints != "", "There are no checkpoints (%s), so jobs list no changes.", r.NoCheckpoints)
-	if r.Conversation.Briefed || len(r.AllJobs) == 0 {
-		return rules
+	return report
+}
+
+func (r *run) notices(round int) (notices []string) {
+	for _, n := range r.Notices {
+		if !r.Conversation.Briefed || n.Sequence > r.NoticesSeen {
+			notices = append(notices, n.Text)
+		}
 	}
-	add(true, "You are taking over a run that has had %d jobs, and the listing of the workspace is from before them. The latest were:", len(r.AllJobs))
-	for _, j := range r.latestJobs() {
-		add(true, "%s (%s, %s): %.160q", j.Spec.Key, j.Spec.Lane, j.Spec.Mode, j.Spec.Task)
+	if r.meansToComplete() {
+		notices = append(notices, "Not every job succeeded, so the run has not completed and your final_delivery_text was not used.")
 	}
-	return rules
+	if round == r.RoundLimit && round > 1 {
+		notices = append(notices, "This is the last round of the budget. After it the run pauses until the user continues it.")
+	}
+	return notices
+}
+
+// promptBudget is the most characters in a prompt, or zero for a program that has
+// asked for no limit.
+func (r *run) promptBudget() int {
+	if r.Format == 1 {
+		return 0
+	}
+	budget := cmp.Or(r.LoweredBudget, r.Policy.PromptBudget, r.Driver.PromptBudget)
+	if budget == 0 && r.Policy.Context == runstate.ContextAuto {
+		return ChatPromptBudget
+	}
+	return budget
+}
+
+// ChatPromptBudget is the size of a prompt that chat models take.
+const ChatPromptBudget = 60_000
+
+// lowerBudget makes the next prompt two thirds as long as the open one, unless
+// that is as short as prompts get.
+func (r *run) lowerBudget() bool {
+	size := utf8.RuneCountInString(r.Turn.Prompt)
+	if !r.Conversation.Answered {
+		size -= utf8.RuneCountInString(r.Request)
+	}
+	size = min(size, cmp.Or(r.promptBudget(), size))
+	r.LoweredBudget = max(size*2/3, MinPromptBudget)
+	r.notify("A prompt was too long for you, so prompts now hold at most %d characters.", r.LoweredBudget)
+	return size > MinPromptBudget
+}
+
+func (r *run) plainEvidence() bool {
+	return r.Format > 1 && (r.Policy.Evidence == runstate.EvidencePlain || r.Policy.Evidence == "" && r.Driver.PlainEvidence)
 }

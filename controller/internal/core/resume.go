@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/cueline-go/cueline/controller/runstate"
@@ -16,6 +17,11 @@ type Resumption struct {
 	// MaxRounds and MaxDuration are zero unless the caller gave them.
 	MaxRounds   int
 	MaxDuration time.Duration
+	// These are as in the event.
+	PromptBudget int
+	Evidence     runstate.EvidenceFormat
+	Environment  *Environment
+	Unmasked     []string
 	// Routing replaces the run's, if it is set.
 	Routing         *routing.Config
 	NewConversation bool
@@ -40,6 +46,10 @@ func (r *Run) Resume(with Resumption) Payload {
 	if with.Setup != nil {
 		return e
 	}
+	if with.PromptBudget != run.Policy.PromptBudget {
+		e.PromptBudget = with.PromptBudget
+	}
+	e.Evidence, e.Environment, e.Unmasked = with.Evidence, with.Environment, with.Unmasked
 	e.RoundLimit = raised(run.RoundLimit, run.Policy.MaxRounds, with.MaxRounds, run.pausedBy(runstate.CodeMaxRounds))
 	e.TimeLimit = raised(run.TimeLimit, run.Policy.MaxDuration, with.MaxDuration, run.pausedBy(runstate.CodeMaxDuration))
 	if e.TimeLimit > 0 && run.pausedBy(runstate.CodeMaxDuration) {
@@ -80,3 +90,6 @@ func (r *run) pausedBy(code runstate.Code) bool { return r.Pause != nil && r.Pau
 // PausedByController reports whether the pause is over the controller's errors
 // or replies.
 func (r *Run) PausedByController() bool { return r.run.MustPause != nil }
+
+// WarnedOf reports whether the run has already gone on without that secret.
+func (r *Run) WarnedOf(name string) bool { return slices.Contains(r.run.Unmasked, name) }

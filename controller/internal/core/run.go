@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cueline-go/cueline/controller/runstate"
@@ -51,6 +52,11 @@ func (r *Run) State() *runstate.State {
 	if j := r.run.runningWriter(); j != nil && s.Changes.Unknown == "" {
 		s.Changes.Unknown = "job " + j.Spec.Key + " has not ended"
 	}
+	for _, n := range r.run.Notices {
+		if n.FromUser && n.Sequence > r.run.NoticesSeen {
+			s.UnseenNotes = append(s.UnseenNotes, strings.TrimPrefix(n.Text, notePrefix))
+		}
+	}
 	s.Jobs = make([]runstate.Job, len(r.run.AllJobs))
 	for i, j := range r.run.AllJobs {
 		s.Jobs[i] = j.Job
@@ -84,6 +90,10 @@ type run struct {
 	Notices []notice
 	// SeenThrough is the sequence of the last turn that got a reply.
 	SeenThrough int64
+	// Unmasked names the secrets that the run has gone on without.
+	Unmasked []string
+	// LoweredBudget replaces the prompt budget once a prompt has been too long.
+	LoweredBudget int
 	// NoticesSeen is the sequence of the last turn that got a valid command. Any
 	// other reply may come from a chat that never saw the prompt.
 	NoticesSeen int64
@@ -137,6 +147,14 @@ type conversation struct {
 	Began int64
 	// Briefed says that the conversation has answered its briefing.
 	Briefed bool
+	// Answered says that it has answered a turn of this run, and Inherited that it
+	// began in the parent run.
+	Answered, Inherited bool
+	// Context is for its first prompt. It is nil until it has been gathered.
+	Context *string
+	// Replaced holds, by request id, the sequences of the round's prompts that were
+	// revised. One of them may have been carried to the chat all the same.
+	Replaced map[string]int64
 	// Rebrief says that the lanes have changed since.
 	Rebrief bool
 	// RoundOpen says that the round has been asked and has no command yet.
@@ -193,6 +211,10 @@ type gateState struct {
 	LastWork int64
 	// Checks holds each check's latest job, and Reviews each source tree's.
 	Checks, Reviews map[string]string
+	// Before holds how each check ended on the starting tree.
+	Before map[string]runstate.GateStatus
+	// ChecksBegan is when the checks for the first prompt were registered.
+	ChecksBegan time.Time
 	// Rewrote holds the checks that have passed while changing tracked files, since
 	// anybody else last changed one.
 	Rewrote map[string]bool

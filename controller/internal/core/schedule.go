@@ -26,6 +26,9 @@ func (r *run) stopReason(j *job) string {
 	return ""
 }
 
+// settled returns the status that counts for the jobs which wait for j.
+func (r *run) settled(j *job) runner.Status { return j.Status }
+
 // neverStartsReason says why a pending job can never start, if it cannot.
 func (r *run) neverStartsReason(j *job) string {
 	if j.FromNode {

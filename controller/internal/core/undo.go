@@ -89,3 +89,6 @@ func (r *Run) NoRunningWriter() *runstate.Error {
 	}
 	return nil
 }
+
+// Mixed lists the files in which others' edits overlap the run's.
+func (r *Run) Mixed() []string { return r.run.Files.Mixed }

@@ -2,6 +2,7 @@ package core
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"unicode/utf8"
 
@@ -15,6 +16,7 @@ const (
 	faultPathOutside = "PATH_OUTSIDE_WORKDIR"
 	faultAfter       = "JOB_AFTER_INVALID"
 	faultCheck       = "CHECK_UNKNOWN"
+	faultQuestion    = "QUESTIONS_DENIED"
 	faultInspect     = "JOB_INSPECT_FAILED"
 )
 
@@ -33,7 +35,7 @@ func (r *run) judgeReply(p *planner) {
 		return
 	}
 	e := RouteJobs{task: task{id}, Setup: r.setup(), repairs: r.Conversation.Retries.Repairs}
-	if e.command, e.found = envelope.Parse(*r.Conversation.Reply, r.identity()); len(e.found) == 0 {
+	if e.command, e.found = r.parseReply(); len(e.found) == 0 {
 		var fresh []envelope.JobSpec
 		fresh, e.found = r.validateCommand(e.command)
 		for _, spec := range fresh {
@@ -48,9 +50,42 @@ func (r *run) judgeReply(p *planner) {
 	p.want(id, func(task) Effect { return e })
 }
 
+// parseReply reads the reply by the rules of the run's format. A job that leaves
+// out its mode gets its lane's only one.
+func (r *run) parseReply() (envelope.Command, faults) {
+	if r.Format == 1 {
+		return envelope.ParseFormat1(*r.Conversation.Reply, r.identity())
+	}
+	c, found := envelope.Parse(*r.Conversation.Reply, r.identity())
+	for i := range c.Jobs {
+		if spec := &c.Jobs[i]; spec.Mode == "" {
+			if modes := r.modesOf(*spec); len(modes) == 1 {
+				spec.Mode = modes[0]
+			} else {
+				found = append(found, envelope.Fault{Code: envelope.CommandInvalid, Message: fmt.Sprintf(`job %s: lane %q needs a mode, "advise" or "work"`, spec.Key, spec.Lane)})
+			}
+		}
+	}
+	return c, found
+}
+
+// modesOf returns the modes that a job could be meant to have.
+func (r *run) modesOf(spec envelope.JobSpec) []envelope.Mode {
+	switch usable := r.Driver.Usable[spec.Lane]; {
+	case spec.Isolated || spec.OneOf != "":
+		return []envelope.Mode{envelope.Work}
+	case len(usable) > 0:
+		return slices.Collect(maps.Keys(usable))
+	}
+	return []envelope.Mode{envelope.Advise} // a check, or a lane that routing will refuse by name
+}
+
 // validateCommand checks a well-formed command against the run. It returns the jobs that
 // are new, each after its predecessors.
 func (r *run) validateCommand(c envelope.Command) (fresh []envelope.JobSpec, found faults) {
+	if c.Action == envelope.Ask && r.Policy.NoQuestions {
+		found.add(faultQuestion, "the user takes no questions: decide for yourself, and say in your final text what you assumed")
+	}
 	for _, name := range c.JobIDs {
 		if r.find(name) == nil {
 			found.add(string(runstate.CodeJobNotFound), "there is no job %q", name)

@@ -22,7 +22,10 @@ func Verify(runID string, events []eventlog.Event, head string) (_ *Run, broken 
 	r := replayed.run
 	anchored := head == ""
 	for _, e := range events {
-		reply := r.Conversation.Reply
+		var said envelope.Command
+		if e.Type == runstate.EventCommandAccepted && r.Conversation.Reply != nil {
+			said, _ = r.parseReply()
+		}
 		entry := &Entry{Event: e}
 		if err := replayed.Apply(entry); err != nil {
 			return nil, nil, err
@@ -30,7 +33,7 @@ func Verify(runID string, events []eventlog.Event, head string) (_ *Run, broken 
 		anchored = anchored || r.Head.Hash == head
 		switch p := entry.payload.(type) {
 		case *commandAccepted:
-			if said, _ := envelope.Parse(*reply, p.Command.Identity); !SameJSON(said, p.Command) {
+			if !SameJSON(said, p.Command) {
 				broken = append(broken, fmt.Sprintf("the command at line %d is not the one in the reply", e.Sequence))
 			}
 		case *runEnded:
