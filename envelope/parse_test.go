@@ -39,7 +39,7 @@ func TestEveryReplyGetsItsVerdict(t *testing.T) {
 			command, faults := envelope.Parse(c.Text, identity())
 			if _, strict := envelope.ParseFormat1(c.Text, identity()); c.Want != "either" {
 				is.Equal(len(strict) == 0, c.Want == "accept")
-				is.Equal(len(faults) == 0, c.Want == "accept" || c.Name == "mode missing") // the lane may have only one
+				is.Equal(len(faults) == 0, c.Want == "accept" || c.Name == "mode_missing") // the lane may have only one
 			}
 			is.Equal(command.Identity == identity(), len(faults) == 0) // a command or faults, never both
 		})
