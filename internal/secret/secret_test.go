@@ -152,6 +152,7 @@ func TestPrivateKeys(t *testing.T) {
 					masked := mask("before\n\n" + variant + "\n\nafter")
 					is.True(strings.HasPrefix(masked, "before\n\n") && strings.HasSuffix(masked, "\n\nafter"))
 					is.Equal(mask(masked), masked)
+					is.Equal(strings.Count(masked, "\n"), strings.Count(variant, "\n")+4)
 					if piece := leaked(key, masked); piece != "" {
 						t.Fatalf("%q is left in:\n%s", piece, masked)
 					}
@@ -177,7 +178,7 @@ func TestCertificateBesideKeyIsKept(t *testing.T) {
 	is := is.New(t)
 	certificate := armoured("CERTIFICATE", 700)
 	is.Equal(mask(certificate+armoured("PRIVATE KEY", 300)+certificate),
-		certificate+"-----BEGIN PRIVATE KEY-----[masked]-----END PRIVATE KEY-----\n"+certificate)
+		certificate+"-----BEGIN PRIVATE KEY-----\n"+strings.Repeat("[masked]\n", 7)+"-----END PRIVATE KEY-----\n"+certificate)
 }
 
 func TestOrdinaryTextIsKept(t *testing.T) {
@@ -217,6 +218,7 @@ func FuzzMask(f *testing.F) {
 		masked := masker.Mask(text)
 		is.True(!strings.Contains(masked, "first-value"))
 		is.Equal(masker.Mask(masked), masked)
+		is.Equal(strings.Count(masked, "\n"), strings.Count(text, "\n"))
 	})
 }
 
