@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/cueline-go/cueline/envelope"
-	"github.com/cueline-go/cueline/internal/workspace"
+	"github.com/cueline-go/cueline/internal/workspace/builtin"
 )
 
 // ask words the next turn. It shows what has changed since the last turn that
@@ -71,7 +71,7 @@ func (r *run) lanes() (lanes []envelope.Lane) {
 		for _, id := range lane.Runners {
 			switch c, _ := r.Routing.Candidate(name, id); {
 			case c.Builtin != "":
-				about = append(about, workspace.Help(c.Builtin))
+				about = append(about, builtin.Help(c.Builtin))
 				if c.Builtin == "read" {
 					lane.ExampleTask = "."
 				}

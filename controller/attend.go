@@ -105,6 +105,7 @@ func (a *assignment) attend(ctx context.Context) landing {
 		return landing{}
 	}
 
+	a.env.Refresh()
 	ended := a.conclude(outcome, err, stopped)
 	if a.job.writes() && a.job.TreeBefore != "" {
 		if a.lease.Lease == nil {

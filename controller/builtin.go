@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/cueline-go/cueline/internal/workspace"
+	"github.com/cueline-go/cueline/internal/workspace/builtin"
 	"github.com/cueline-go/cueline/runner"
 )
 
@@ -15,6 +16,7 @@ import (
 func (a *assignment) runBuiltin(ctx context.Context) runner.Outcome {
 	ctx, cancel := context.WithTimeout(ctx, a.resolved.Timeout)
 	defer cancel()
+	a.env.Refresh()
 	dir, task := cmp.Or(a.job.Route.Dir, "."), a.job.Spec.Task
 	switch a.job.Builtin {
 	case "read":
@@ -22,9 +24,9 @@ func (a *assignment) runBuiltin(ctx context.Context) runner.Outcome {
 	case "search":
 		return builtinOutcome(a.files.Search(ctx, dir, task))
 	case "edit":
-		return builtinOutcome(a.files.Edit(ctx, a.job.ID, dir, task, a.job.Route.Owns))
+		return builtinOutcome(a.files.Edit(ctx, builtin.EditJob{ID: a.job.ID, Dir: dir, Task: task, Owns: a.job.Route.Owns}))
 	}
-	return builtinOutcome("", a.checkFile(ctx))
+	return builtinOutcome(builtin.Result{}, a.checkFile(ctx))
 }
 
 // reattachBuiltin finishes an edit from its journal. The others change nothing,
@@ -47,8 +49,8 @@ func (a *assignment) reattachBuiltin(ctx context.Context) (_ runner.Outcome, err
 	return builtinOutcome(report, err), nil
 }
 
-func builtinOutcome(output string, err error) runner.Outcome {
-	o := runner.Outcome{Status: runner.Succeeded, Output: output}
+func builtinOutcome(result builtin.Result, err error) runner.Outcome {
+	o := runner.Outcome{Status: runner.Succeeded, Output: result.Output}
 	switch {
 	case err == nil:
 		return o

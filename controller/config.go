@@ -11,6 +11,7 @@ import (
 	"github.com/cueline-go/cueline/eventlog"
 	"github.com/cueline-go/cueline/internal/secret"
 	"github.com/cueline-go/cueline/internal/workspace"
+	"github.com/cueline-go/cueline/internal/workspace/builtin"
 	"github.com/cueline-go/cueline/routing"
 	"github.com/cueline-go/cueline/runner"
 )
@@ -53,18 +54,28 @@ type tree interface {
 	Undo(ctx context.Context, spans []workspace.Span) ([]workspace.Change, error)
 	Exists(path string) bool
 	Contains(path, text string) (bool, error)
-	Read(ctx context.Context, dir, task string) (string, error)
-	Search(ctx context.Context, dir, task string) (string, error)
-	Edit(ctx context.Context, jobID, dir, task string, owns []string) (string, error)
-	FinishEdit(ctx context.Context, jobID string) (string, error)
+	Read(ctx context.Context, dir, task string) (builtin.Result, error)
+	Search(ctx context.Context, dir, task string) (builtin.Result, error)
+	Edit(ctx context.Context, job builtin.EditJob) (builtin.Result, error)
+	FinishEdit(ctx context.Context, jobID string) (builtin.Result, error)
 	Remove() error
 }
 
+type diskTree struct {
+	*workspace.Workspace
+	*builtin.Lanes
+}
+
 func (c Config) open(workdir string, g ground, p Policy) tree {
+	return c.openMasked(workdir, g, p, c.masker(nil, nil))
+}
+
+func (c Config) openMasked(workdir string, g ground, p Policy, mask func(string) string) tree {
 	if c.simulated != nil {
 		return c.simulated
 	}
-	return workspace.Open(workspace.Config{Root: workdir, Home: c.Home, Key: g.Nonce, Rules: g.Ignore, Protect: p.watched()})
+	w := workspace.Open(workspace.Config{Root: workdir, Home: c.Home, Key: g.Nonce, Rules: g.Ignore, Protect: p.watched()})
+	return diskTree{w, builtin.New(w, mask)}
 }
 
 func (c Config) workspaceOf(r *run) tree { return c.open(r.Workdir, r.Ground, r.Policy) }
@@ -83,10 +94,13 @@ func (c Config) adapter() AdapterInfo {
 
 // masker returns the function through which all text from outside enters the
 // log. It masks every secret that the run withholds from workers, or passes on.
-func (c Config) masker(withheld []string, config *routing.Config) func(string) string {
-	builtin := secret.NewMasker(os.Environ(), slices.Concat(withheld, config.PassedEnv()))
+func (c Config) masker(withheld []string, config *routing.Config, more ...func() []string) func(string) string {
+	masker := secret.NewMasker(os.Environ(), slices.Concat(withheld, config.PassedEnv()))
+	for _, values := range more {
+		masker = masker.With(values)
+	}
 	return func(text string) string {
-		text = builtin.Mask(validText(text))
+		text = masker.Mask(validText(text))
 		if c.Mask != nil && text != "" {
 			text = validText(c.Mask(text))
 		}

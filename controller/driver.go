@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/cueline-go/cueline/eventlog"
+	"github.com/cueline-go/cueline/internal/secret"
 	"github.com/cueline-go/cueline/runner"
 )
 
@@ -53,6 +54,7 @@ type tools struct {
 	Config
 	files tree
 	mask  func(string) string
+	env   *secret.EnvFiles
 }
 
 type pending struct {
@@ -61,8 +63,10 @@ type pending struct {
 }
 
 func (c Config) newDriver(r *run) *driver {
+	env := secret.NewEnvFiles(r.Workdir)
+	mask := c.masker(r.Host.Withhold, r.Routing, env.Values)
 	return &driver{
-		tools: tools{Config: c, files: c.workspaceOf(r), mask: c.masker(r.Host.Withhold, r.Routing)},
+		tools: tools{Config: c, files: c.openMasked(r.Workdir, r.Ground, r.Policy, mask), mask: mask, env: env},
 		run:   r, epoch: r.Epoch, durable: r.Head, snapshotted: r.Head.Sequence,
 		flights: map[task]*flight{}, landed: make(chan landing),
 		unsent: map[string]bool{}, leases: map[string]lease{},

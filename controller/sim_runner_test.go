@@ -12,6 +12,7 @@ import (
 
 	"github.com/cueline-go/cueline/controller"
 	"github.com/cueline-go/cueline/internal/workspace"
+	"github.com/cueline-go/cueline/internal/workspace/builtin"
 	"github.com/cueline-go/cueline/runner"
 )
 
@@ -156,13 +157,14 @@ func (simTree) Patch(_ context.Context, out io.Writer, span workspace.Span) erro
 	return err
 }
 
-func (t simTree) Edit(_ context.Context, jobID, _, _ string, _ []string) (string, error) {
+func (t simTree) Edit(_ context.Context, edit builtin.EditJob) (builtin.Result, error) {
+	jobID := edit.ID
 	state, err := t.outsider().LoadState(context.Background(), "sim")
 	if err != nil {
-		return "", err
+		return builtin.Result{}, err
 	}
 	job, _ := state.Job(jobID)
-	return "edited", t.effect(func(bool) {
+	return builtin.Result{Output: "edited"}, t.effect(func(bool) {
 		if t.journal[jobID] {
 			t.violate("job %s ran twice", job.Spec.Key)
 		}
@@ -172,11 +174,11 @@ func (t simTree) Edit(_ context.Context, jobID, _, _ string, _ []string) (string
 	})
 }
 
-func (t simTree) FinishEdit(_ context.Context, jobID string) (string, error) {
+func (t simTree) FinishEdit(_ context.Context, jobID string) (builtin.Result, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !t.journal[jobID] {
-		return "", workspace.ErrNotStarted
+		return builtin.Result{}, workspace.ErrNotStarted
 	}
-	return "edited", nil
+	return builtin.Result{Output: "edited"}, nil
 }

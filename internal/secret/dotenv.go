@@ -39,6 +39,7 @@ const maxEnvValue = 16 << 10
 // at a time, since it gives up at the first line that it does not understand.
 func envSecrets(data []byte) (values []string) {
 	text, _, _ := transform.String(unicode.BOMOverride(encoding.Nop.NewDecoder()), string(data))
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	for _, at := range assignment.FindAllStringSubmatchIndex(text, -1) {
 		if name := text[max(at[2], at[4]):max(at[3], at[5])]; !LooksSecret(name) {
 			continue

@@ -67,9 +67,9 @@ func (e *EnvFiles) Refresh() {
 // refresh costs one stat for each unchanged folder, and one read for each .env file.
 func (e *EnvFiles) refresh() {
 	queue := []string{e.root}
-	for i := 0; i < min(len(queue), maxEnvFolders); i++ {
-		folder := e.list(queue[i])
-		queue = append(queue, folder.folders...)
+	for listed := 0; len(queue) > 0 && listed < maxEnvFolders; listed++ {
+		folder := e.list(queue[0])
+		queue = append(queue[1:], folder.folders...)
 		for _, name := range folder.files {
 			data, err := disk.Read(os.OpenFile, name, maxEnvFileBytes)
 			if err != nil || bytes.Equal(data, e.contents[name]) {

@@ -25,7 +25,8 @@ func TestEnvFileSyntax(t *testing.T) {
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("TOKEN=first-value\r\n")
 	is.New(t).NoErr(err)
 	for text, want := range map[string][]string{
-		"TOKEN=first-value": {"first-value"},
+		"A=1\rTOKEN=first-value\r":                        {"first-value"},
+		"TOKEN=first-value":                               {"first-value"},
 		"\ufeffTOKEN=first-value\r\nKEY=second-value\r\n": {"first-value", "second-value"},
 		wide: {"first-value"},
 		"# caf\xe9\n  export TOKEN = 'first value' # note":      {"first value"},

@@ -169,7 +169,6 @@ func TestWhatCannotBeReadCountsAsDeleted(t *testing.T) {
 	p.is.NoErr(errors.Join(os.Chmod(p.path("a"), 0), os.Chmod(p.path("closed"), 0)))
 	t.Cleanup(func() { p.is.NoErr(os.Chmod(p.path("closed"), 0o700)) })
 	p.is.Equal(p.stored(), []string{"c"})
-	p.is.Equal(p.Describe(t.Context()), "a\nc\nclosed/ (unreadable)")
 }
 
 func TestCheckpointLimits(t *testing.T) {

@@ -170,10 +170,15 @@ func (p *project) fails(err error, want string) {
 }
 
 // child runs this test binary as another process, in the role that TestMain gives it.
-func (p *project) child(role string, args ...string) *exec.Cmd {
+func (p *project) child(role string) *exec.Cmd {
 	self, err := os.Executable()
 	p.is.NoErr(err)
-	cmd := exec.Command(self, append([]string{p.cfg.Root, p.cfg.Home, p.cfg.Key}, args...)...)
+	cmd := exec.Command(self, p.cfg.Root, p.cfg.Home, p.cfg.Key)
 	cmd.Env, cmd.Stderr = append(os.Environ(), roleVariable+"="+role), os.Stderr
 	return cmd
+}
+
+func (p *project) Exists(rel string) bool {
+	_, err := os.Lstat(p.path(rel))
+	return err == nil
 }

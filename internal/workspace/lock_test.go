@@ -69,7 +69,7 @@ func TestLockAdmitsOneGoroutine(t *testing.T) {
 					return
 				}
 				overlaps.Add(inside.Add(1) - 1)
-				p.Describe(t.Context())
+				_, _ = os.ReadDir(p.cfg.Root) // gives another holder time to overlap
 				inside.Add(-1)
 				lease.Release()
 			}

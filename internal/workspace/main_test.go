@@ -28,9 +28,6 @@ func play(role string, w *Workspace) error {
 	case "checkpoint":
 		_, err := w.Checkpoint(ctx, Span{})
 		return err
-	case "edit":
-		_, err := w.Edit(ctx, "job", ".", os.Args[4], nil)
-		return err
 	case "host": // locks, and hands the lock to a worker
 		lease, err := w.Lock(ctx)
 		if err != nil {

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/cueline-go/cueline/internal/workspace/ignore"
@@ -99,7 +98,8 @@ func TestWithoutGit(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	p.write(files{"config/git/ignore": "*.global\nconfig"})
 	t.Setenv("XDG_CONFIG_HOME", p.path("config"))
-	p.is.Equal(p.start().Describe(t.Context()), ".gitignore\na")
+	rules := p.start().IgnoreRules()
+	p.is.True(rules.Ignores("secret", false) && rules.Ignores("b.global", false) && !rules.Ignores("a", false))
 	_, err := p.Checkpoint(t.Context(), Span{})
 	p.fails(err, "checkpoints are unavailable: git is not installed")
 }
@@ -114,9 +114,9 @@ func TestAFolderTooLargeToReadStillHidesWhatIsIgnored(t *testing.T) {
 		p.cfg.Rules, err = ignore.Read(t.Context(), p.cfg.Root, limit)
 		p.is.NoErr(err)
 		w := Open(p.cfg)
-		out, err := w.Search(t.Context(), ".", "hidden")
-		p.is.NoErr(err)
-		p.is.True(strings.HasPrefix(out, "No match in 6 files"))
+		for i := range 6 {
+			p.is.True(w.IgnoreRules().IgnoresPath(fmt.Sprintf("d%d/e/secret", i), false))
+		}
 		_, err = w.Checkpoint(t.Context(), Span{})
 		p.fails(err, "checkpoints are unavailable")
 	}

@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -24,8 +23,6 @@ type content struct {
 }
 
 func (c content) exists() bool { return c.Mode != 0 }
-
-func (c content) equal(o content) bool { return c.Mode == o.Mode && bytes.Equal(c.Data, o.Data) }
 
 // become returns new content for the same path, with its permissions kept.
 func (c content) become(mode objects.Mode, data []byte) content {

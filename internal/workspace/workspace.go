@@ -1,6 +1,5 @@
 // Package workspace is a run's hold on the folder that it works in: paths that
-// stay inside it, the writer lock, checkpoints with diff and undo, and the
-// built-in read, search and edit.
+// stay inside it, the writer lock, and checkpoints with diff and undo.
 package workspace
 
 import (
@@ -67,6 +66,15 @@ func Open(cfg Config) *Workspace {
 		writing: make(chan struct{}, 1),
 	}
 }
+
+// Root returns the workspace's folder: absolute, with links resolved.
+func (w *Workspace) Root() string { return w.cfg.Root }
+
+// IgnoreRules returns the ignore rules of the root, as they stood when the run started.
+func (w *Workspace) IgnoreRules() ignore.Dir { return w.rules() }
+
+// RunFile returns the path of name in the run's own folder under Home.
+func (w *Workspace) RunFile(name string) (string, error) { return w.own(name) }
 
 // Remove deletes the run's folder under Home, with its checkpoints and journals.
 func (w *Workspace) Remove() error {

@@ -1,4 +1,4 @@
-package workspace_test
+package builtin_test
 
 import (
 	"context"
@@ -7,10 +7,12 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/cueline-go/cueline/internal/secret"
 	"github.com/cueline-go/cueline/internal/workspace"
+	"github.com/cueline-go/cueline/internal/workspace/builtin"
 )
 
-func ExampleWorkspace_Edit() {
+func ExampleLanes_Edit() {
 	ctx := context.Background()
 	dir, err := os.MkdirTemp("", "example")
 	check(err)
@@ -27,11 +29,12 @@ func ExampleWorkspace_Edit() {
 	check(err)
 	defer lease.Release()
 
-	result, err := w.Edit(ctx, "job", ".", "hello.txt\n<<<<<<< WRITE\nHello.\n>>>>>>> END", nil)
+	lanes := builtin.New(w, secret.NewMasker(nil, nil).Mask)
+	edit, err := lanes.Edit(ctx, builtin.EditJob{ID: "job", Dir: ".", Task: "hello.txt\n<<<<<<< WRITE\nHello.\n>>>>>>> END"})
 	check(err)
-	text, err := w.Read(ctx, ".", "hello.txt")
+	read, err := lanes.Read(ctx, ".", "hello.txt")
 	check(err)
-	fmt.Print(result, text)
+	fmt.Print(edit.Output, read.Output)
 	// Output:
 	// added hello.txt: 1 line written
 	// ==> hello.txt (lines 1-1 of 1) <==
