@@ -1,21 +1,14 @@
 package controller
 
 import (
-	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"slices"
 
 	"github.com/cueline-go/cueline/controller/internal/core"
 	"github.com/cueline-go/cueline/eventlog"
-	"github.com/cueline-go/cueline/internal/checkpoint"
-	"github.com/cueline-go/cueline/internal/filetree"
 	"github.com/cueline-go/cueline/internal/secret"
-	"github.com/cueline-go/cueline/internal/workspace"
 	"github.com/cueline-go/cueline/routing"
 	"github.com/cueline-go/cueline/runner"
 )
@@ -47,62 +40,7 @@ type Config struct {
 	RefreshEnv      bool
 
 	// simulated stands in for the disk in this package's simulation.
-	simulated tree
-}
-
-// A tree is the workspace, as the driver uses it.
-type tree interface {
-	Describe(ctx context.Context) string
-	Resolve(dir, path string) (string, error)
-	Lock(ctx context.Context) (*workspace.Lease, error)
-	Exists(path string) bool
-	Contains(path, text string) (bool, error)
-	Read(ctx context.Context, dir, task string) (string, error)
-	Search(ctx context.Context, dir, task string) (string, error)
-	Edit(ctx context.Context, jobID, dir, task string, owns []string) (string, error)
-	FinishEdit(ctx context.Context, jobID string) (string, error)
-
-	MatchPatterns(ctx context.Context) ([]filetree.Pattern, error)
-	Take(ctx context.Context, opts checkpoint.Options) (filetree.Checkpoint, error)
-	Observe(ctx context.Context, look checkpoint.Look) (filetree.Report, error)
-	RemoveCaches(ctx context.Context) error
-	Changes(ctx context.Context, spans ...filetree.Span) ([][]filetree.Change, error)
-	Patch(ctx context.Context, out io.Writer, span filetree.Span, prefix string) error
-}
-
-// diskTree is the real workspace.
-type diskTree struct {
-	lanes
-	*checkpoint.Folder
-}
-
-type lanes struct{ *workspace.Workspace }
-
-func (c Config) open(s core.Setup) tree {
-	if c.simulated != nil {
-		return c.simulated
-	}
-	return c.openDisk(s)
-}
-
-func (c Config) openDisk(s core.Setup) diskTree {
-	var rules workspace.Rules
-	_ = json.Unmarshal(s.Ignore, &rules) // no rules ignore nothing, which is the safe side
-	return diskTree{
-		lanes{workspace.Open(workspace.Config{Root: s.Workdir, Home: c.Home, Key: s.Nonce, Rules: rules})},
-		checkpoint.Open(checkpoint.Config{
-			Root: s.Workdir, Home: c.Home, Run: s.Nonce, Project: s.Project, Rules: rules, Protect: s.Watched(), Format1: s.Format == 1,
-		}),
-	}
-}
-
-// removeFiles deletes what the home holds of a run's workspace.
-func (c Config) removeFiles(ctx context.Context, s core.Setup) error {
-	if c.simulated != nil {
-		return nil
-	}
-	files := c.openDisk(s)
-	return errors.Join(files.Folder.Remove(context.WithoutCancel(ctx)), files.Workspace.Remove())
+	simulated func(root string) tree
 }
 
 func (c Config) detachable(job runner.Job) bool {
@@ -122,12 +60,19 @@ func (c Config) adapter() AdapterInfo {
 	return AdapterInfo{Name: fmt.Sprintf("%T", c.Browser)}
 }
 
-// masker returns the function through which all text from outside enters the
-// log. It masks every secret that the run withholds from workers, or passes on.
-func (c Config) masker(withheld []string, config *routing.Config) core.Mask {
-	builtin := secret.NewMasker(os.Environ(), slices.Concat(withheld, config.PassedEnv()))
+// masker returns the function through which all text from outside enters the log.
+// It masks every secret that the run withholds from workers or passes on, the
+// adapter's own, and those in the workspace's .env files if env is given.
+func (c Config) masker(withheld []string, config *routing.Config, env *secret.EnvFiles) core.Mask {
+	masker := secret.NewMasker(os.Environ(), slices.Concat(withheld, config.PassedEnv()))
+	if holder, ok := c.Browser.(SecretHolder); ok {
+		masker = masker.With(holder.Secrets)
+	}
+	if env != nil {
+		masker = masker.With(env.Values)
+	}
 	return func(text string) string {
-		text = builtin.Mask(core.ValidText(text))
+		text = masker.Mask(core.ValidText(text))
 		if c.Mask != nil && text != "" {
 			text = core.ValidText(c.Mask(text))
 		}

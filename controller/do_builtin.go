@@ -10,13 +10,15 @@ import (
 	"github.com/cueline-go/cueline/controller/internal/core"
 	"github.com/cueline-go/cueline/internal/filetree"
 	"github.com/cueline-go/cueline/internal/workspace"
+	"github.com/cueline-go/cueline/internal/workspace/builtin"
 	"github.com/cueline-go/cueline/runner"
 )
 
 // runBuiltin serves a job that needs no program, whatever the Runner is.
-func (d deps) runBuiltin(ctx context.Context, t core.JobTask) runner.Outcome {
+func (d deps) runBuiltin(ctx context.Context, t core.JobTask) ran {
 	ctx, cancel := context.WithTimeout(ctx, t.Resolved.Timeout)
 	defer cancel()
+	d.env.Refresh()
 	dir, task := cmp.Or(t.Dir, "."), t.Job.Spec.Task
 	switch t.Builtin {
 	case "read":
@@ -24,35 +26,35 @@ func (d deps) runBuiltin(ctx context.Context, t core.JobTask) runner.Outcome {
 	case "search":
 		return builtinOutcome(d.files.Search(ctx, dir, task))
 	case "edit":
-		return builtinOutcome(d.files.Edit(ctx, t.Job.ID, dir, task, t.Owns))
+		return builtinOutcome(d.files.Edit(ctx, builtin.EditJob{ID: t.Job.ID, Dir: dir, Task: task, Owns: t.Owns, Seen: t.Seen, ChangedByOthers: t.ByOthers}))
 	}
-	return builtinOutcome("", d.checkFile(ctx, t))
+	return builtinOutcome(builtin.Result{}, d.checkFile(ctx, t))
 }
 
 // reattachBuiltin finishes an edit from its journal. The others change nothing,
 // so one whose answer never reached the log may as well never have started.
-func (d deps) reattachBuiltin(ctx context.Context, t core.JobTask) (_ runner.Outcome, err error) {
+func (d deps) reattachBuiltin(ctx context.Context, t core.JobTask) ran {
 	if t.Builtin != "edit" {
-		return runner.Outcome{}, runner.ErrNotStarted
+		return ran{err: runner.ErrNotStarted}
 	}
 	if t.Resolved.Origin != d.builtinOrigin() {
-		return runner.Outcome{}, runner.ErrLost
+		return ran{err: runner.ErrLost}
 	}
 	// A half-done edit is finished even for a run that is stopping.
 	lease, _ := d.files.Lock(ctx)
 	defer lease.Release()
 	report, err := d.files.FinishEdit(context.WithoutCancel(ctx), t.Job.ID)
 	if errors.Is(err, workspace.ErrNotStarted) {
-		return runner.Outcome{}, runner.ErrNotStarted
+		return ran{err: runner.ErrNotStarted}
 	}
-	return builtinOutcome(report, err), nil
+	return builtinOutcome(report, err)
 }
 
-func builtinOutcome(output string, err error) runner.Outcome {
-	o := runner.Outcome{Status: runner.Succeeded, Output: output}
+func builtinOutcome(result builtin.Result, err error) ran {
+	o := runner.Outcome{Status: runner.Succeeded, Output: result.Output}
 	switch {
 	case err == nil:
-		return o
+		return ran{Outcome: o, shown: result.Versions}
 	case errors.Is(err, context.DeadlineExceeded):
 		o.Status = runner.TimedOut
 	case errors.Is(err, context.Canceled):
@@ -61,7 +63,7 @@ func builtinOutcome(output string, err error) runner.Outcome {
 		o.Status = runner.Failed
 	}
 	o.Error = err.Error()
-	return o
+	return ran{Outcome: o, shown: result.Versions}
 }
 
 func (d deps) checkFile(ctx context.Context, t core.JobTask) error {

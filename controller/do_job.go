@@ -41,15 +41,26 @@ func (d deps) lockAndCheckpoint(ctx context.Context, t core.JobTask) (_ core.Job
 	return t.After(before, d.mask), lease, nil
 }
 
+// ran is how a job ended, or why that is not known.
+type ran struct {
+	runner.Outcome
+	err error
+	// shown holds the version of each file that a built-in showed or wrote.
+	shown map[string]string
+}
+
+func ranAs(o runner.Outcome, err error) ran { return ran{Outcome: o, err: err} }
+
 // runJob sees a job that the log calls running through to its end. It starts the
 // job only if that has certainly not happened: either this driver recorded the
 // start, or the runner says so.
 func (d deps) runJob(ctx context.Context, e core.RunJob, lease *workspace.Lease) taskResult {
-	t, f := e.JobTask, core.JobFacts{Err: runner.ErrNotStarted}
+	t, result := e.JobTask, ran{err: runner.ErrNotStarted}
 	if !e.Start {
-		f.Outcome, f.Err = d.reattach(ctx, t)
+		result = d.reattach(ctx, t)
 	}
-	if f.Late = !errors.Is(f.Err, runner.ErrNotStarted); !f.Late {
+	late := !errors.Is(result.err, runner.ErrNotStarted)
+	if !late {
 		if !e.Start && core.Writes(t.Job) && ctx.Err() == nil {
 			var halt *Error
 			if t, lease, halt = d.lockAndCheckpoint(ctx, t); halt != nil && ctx.Err() == nil {
@@ -58,18 +69,21 @@ func (d deps) runJob(ctx context.Context, e core.RunJob, lease *workspace.Lease)
 		}
 		switch {
 		case stopOf(ctx) != nil:
-			f.Outcome, f.Err = runner.Outcome{Status: runner.Cancelled}, nil
+			result = ran{Outcome: runner.Outcome{Status: runner.Cancelled}}
 		case ctx.Err() != nil && !e.Start:
-			f.Err = runner.ErrDetached
+			result.err = runner.ErrDetached
 		default:
-			f.Outcome, f.Err = d.startJob(ctx, t, lease)
+			result = d.startJob(ctx, t, lease)
 		}
 	}
-	if errors.Is(f.Err, runner.ErrDetached) && ctx.Err() != nil {
+	if errors.Is(result.err, runner.ErrDetached) && ctx.Err() != nil {
 		lease.Leave()
 		return taskResult{}
 	}
-	f.Stop = stopOf(ctx)
+	f := core.JobFacts{Outcome: result.Outcome, Err: result.err, Shown: result.shown, Stop: stopOf(ctx), Late: late}
+	if t.Builtin == "" {
+		d.env.Refresh() // the job may have written a .env file, and printed it
+	}
 	if d.onlyCancel && len(missing(d.setup.Environment.Masked)) > 0 {
 		f.Outcome.Output, f.Outcome.Tail = "[cueline left the output out, since the process that cancelled the job could not mask the run's secrets]", ""
 	}
@@ -91,30 +105,30 @@ func stopOf(ctx context.Context) *core.JobStop {
 }
 
 // reattach asks what became of a job that an earlier driver may have started.
-func (d deps) reattach(ctx context.Context, t core.JobTask) (runner.Outcome, error) {
+func (d deps) reattach(ctx context.Context, t core.JobTask) ran {
 	reattacher, ok := d.Runner.(runner.Reattacher)
 	switch {
 	case t.FromNode:
-		return nodeOutcome(d.Home, t.Job.ID)
+		return ranAs(nodeOutcome(d.Home, t.Job.ID))
 	case t.Builtin != "":
 		return d.reattachBuiltin(ctx, t)
 	case ok:
-		return reattacher.Reattach(ctx, t.Resolved)
+		return ranAs(reattacher.Reattach(ctx, t.Resolved))
 	}
-	return runner.Outcome{}, runner.ErrLost
+	return ran{err: runner.ErrLost}
 }
 
-func (d deps) startJob(ctx context.Context, t core.JobTask, lease *workspace.Lease) (runner.Outcome, error) {
+func (d deps) startJob(ctx context.Context, t core.JobTask, lease *workspace.Lease) ran {
 	// An earlier job may have put a link where this one's folder was.
 	if t.Dir != "" && t.Unroutable == nil {
 		_, t.Unroutable = d.files.Resolve(".", t.Dir)
 	}
 	switch {
 	case t.Unroutable != nil:
-		return runner.Outcome{Status: runner.Failed, Error: "never started: " + t.Unroutable.Error()}, nil
+		return ranAs(runner.Outcome{Status: runner.Failed, Error: "never started: " + t.Unroutable.Error()}, nil)
 	case t.Builtin != "":
-		return d.runBuiltin(ctx, t), nil
+		return d.runBuiltin(ctx, t)
 	}
 	t.Resolved.Hold = lease.Files()
-	return d.Runner.Run(ctx, inEnvironment(t.Resolved, d.setup.Environment))
+	return ranAs(d.Runner.Run(ctx, inEnvironment(t.Resolved, d.setup.Environment)))
 }

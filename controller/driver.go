@@ -11,7 +11,9 @@ import (
 
 	"github.com/cueline-go/cueline/controller/internal/core"
 	"github.com/cueline-go/cueline/eventlog"
+	"github.com/cueline-go/cueline/internal/secret"
 	"github.com/cueline-go/cueline/internal/workspace"
+	"github.com/cueline-go/cueline/internal/workspace/builtin"
 )
 
 const (
@@ -58,21 +60,23 @@ type deps struct {
 	setup core.Setup
 	files tree
 	mask  core.Mask
+	env   *secret.EnvFiles
 	// onlyCancel says that the process is not the run's own driver, and only ends cancelled jobs.
 	onlyCancel bool
 }
 
 func (c Config) newDriver(r *core.Run) *driver {
 	setup := r.Setup()
-	mask := c.masker(slices.Concat(r.Driver().Withhold, setup.Environment.Masked), setup.Routing)
+	env := secret.NewEnvFiles(setup.Workdir)
+	mask := c.masker(slices.Concat(r.Driver().Withhold, setup.Environment.Masked), setup.Routing, env)
 	_, canCancel := c.Browser.(Canceler)
 	return &driver{
-		deps: deps{Config: c, runID: r.ID(), setup: setup, files: c.open(setup), mask: mask},
+		deps: deps{Config: c, runID: r.ID(), setup: setup, files: c.openMasked(setup, mask), mask: mask, env: env},
 		run:  r, synced: r.Head(), snapshotted: r.Head().Sequence,
 		tasks: map[core.TaskID]*activeTask{}, results: make(chan taskResult), leases: map[string]*workspace.Lease{},
 		in: core.Input{
 			Epoch: r.Epoch(), Active: map[core.TaskID]bool{}, Started: map[core.TaskID]bool{},
-			AwaitApproval: c.AwaitApproval, LeaveJobs: c.LeaveJobs, Mask: mask, Detachable: c.detachable, Help: workspace.Help,
+			AwaitApproval: c.AwaitApproval, LeaveJobs: c.LeaveJobs, Mask: mask, Detachable: c.detachable, Help: builtin.Help,
 			CanCancelTurn: canCancel && c.adapter().Name == r.Driver().Adapter,
 		},
 	}

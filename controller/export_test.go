@@ -4,7 +4,7 @@ package controller
 type Tree = tree
 
 // WithTree returns c with the simulation's workspace.
-func (c Config) WithTree(t Tree) Config {
-	c.simulated = t
+func (c Config) WithTree(open func(root string) Tree) Config {
+	c.simulated = open
 	return c
 }

@@ -88,7 +88,7 @@ func (c Config) inherit(ctx context.Context, s *core.Setup, driver core.DriverIn
 			s.InheritedUploads++
 		}
 	}
-	s.Origin, refused = parent.FollowUp(facts, c.masker(driver.Withhold, s.Routing))
+	s.Origin, refused = parent.FollowUp(facts, c.masker(driver.Withhold, s.Routing, nil))
 	return refused
 }
 

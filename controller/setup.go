@@ -56,7 +56,7 @@ func (c Config) setUp(ctx context.Context) (_ *core.Setup, refused *Error) {
 	s.Environment = c.environment(ctx, s)
 	s.Patterns = patternsOf(s.Policy.Protect, s.Workdir)
 	files := c.open(*s)
-	s.Overview = c.masker(nil, nil)(files.Describe(ctx))
+	s.Overview = c.masker(nil, nil, nil)(files.Describe(ctx))
 	if c.isSimulator() && !core.Gated(s.Policy) {
 		s.NoCheckpoints = "the runner only pretends"
 		return s, nil

@@ -9,7 +9,7 @@ import (
 
 	"github.com/cueline-go/cueline/controller/internal/core"
 	"github.com/cueline-go/cueline/eventlog"
-	"github.com/cueline-go/cueline/internal/workspace"
+	"github.com/cueline-go/cueline/internal/workspace/builtin"
 )
 
 // A Message is what a signal says: a [Cancel], a [Note], a [Decision], an
@@ -66,7 +66,7 @@ func (AcceptGit) event(r *core.Run) (core.Payload, error) { return r.AcceptGit()
 type revision struct{}
 
 func (revision) event(r *core.Run) (core.Payload, error) {
-	if p := r.Revision(workspace.Help); p != nil {
+	if p := r.Revision(builtin.Help); p != nil {
 		return p, nil
 	}
 	return nil, errors.New("no prompt waits any more")
@@ -86,7 +86,7 @@ func (c Config) Signal(ctx context.Context, runID string, m Message) (*State, er
 	if err := c.appendMessage(ctx, r, m); err != nil {
 		return r.State(), err
 	}
-	if r.Revision(workspace.Help) != nil {
+	if r.Revision(builtin.Help) != nil {
 		// If this fails, the note goes out with the next prompt instead.
 		_ = c.appendMessage(ctx, r, revision{})
 	}

@@ -112,7 +112,7 @@ func (l *life) config() controller.Config {
 	if l.Keeper {
 		c.Runner = simKeeper{simRunner{l}}
 	}
-	return c.WithTree(simTree{life: l})
+	return c.WithTree(func(string) controller.Tree { return simTree{life: l} })
 }
 
 func (l *life) isDead() bool {

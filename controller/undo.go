@@ -161,7 +161,7 @@ func (c Config) changeWorkspace(ctx context.Context, runID, did string, change f
 	if changes.Total == 0 || r.Status().Final() {
 		return changes, nil
 	}
-	note := Note{Text: c.masker(nil, nil)(fmt.Sprintf("I %s changes that jobs had made. That %.4000s.", did, changes))}
+	note := Note{Text: c.masker(nil, nil, nil)(fmt.Sprintf("I %s changes that jobs had made. That %.4000s.", did, changes))}
 	if err := c.appendMessage(ctx, r, note); err != nil {
 		return changes, err
 	}

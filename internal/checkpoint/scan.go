@@ -23,7 +23,7 @@ import (
 
 // The most that a checkpoint holds.
 const (
-	maxEntries   = 200_000 // files and folders
+	maxEntries   = ignore.MaxEntries
 	maxTreeBytes = 2 << 30
 	maxBlobBytes = 256 << 20
 )

@@ -24,14 +24,7 @@ func TestMain(m *testing.M) {
 
 func play(role string, w *Workspace) error {
 	ctx := context.Background()
-	switch role {
-	case "checkpoint":
-		_, err := w.Checkpoint(ctx, Span{})
-		return err
-	case "edit":
-		_, err := w.Edit(ctx, "job", ".", os.Args[4], nil)
-		return err
-	case "host": // locks, and hands the lock to a worker
+	if role == "host" { // locks, and hands the lock to a worker
 		lease, err := w.Lock(ctx)
 		if err != nil {
 			return err

@@ -128,7 +128,9 @@ func (e *jobStatus) apply(r *run) {
 	if !j.Gate {
 		r.resetRepeats()
 	}
-	j.Shown = e.Shown
+	if j.Shown = e.Shown; isWork(j.Job) && j.Status == runner.Succeeded {
+		r.markSeen(j) // the controller knows what it wrote
+	}
 	if j.forFirstPrompt() {
 		r.Gate.Before[j.Spec.Task] = map[runner.Status]runstate.GateStatus{runner.Succeeded: runstate.GatePassed, runner.Failed: runstate.GateFailed}[j.Status]
 		if j.Interrupted {

@@ -62,6 +62,14 @@ func (s *treeReport) applyBetweenJobs(r *run) {
 	s.applyTo(r)
 }
 
+// markSeen notes that the controller knows the files as the job showed them.
+func (r *run) markSeen(j *job) {
+	if r.Files.Seen != nil {
+		maps.Copy(r.Files.Seen, j.Shown)
+	}
+	j.Shown = nil
+}
+
 func (r *run) noteOthers(changes runstate.Changes) {
 	for _, c := range changes.Files {
 		r.Files.ByOthers[c.Path] = r.Files.ByOthers[c.Path] || !c.Output
@@ -102,10 +110,7 @@ func (e *jobStatus) applyChanges(r *run, j *job) {
 		}
 	}
 	e.Seen.applyTo(r)
-	if isWork(j.Job) {
-		maps.Copy(r.Files.Seen, j.Shown) // the controller knows what it wrote
-		j.Shown = nil
-	} else if check, _ := findCheck(r.Policy, j.Spec.Task); j.SourceBefore != r.Files.Source {
+	if check, _ := findCheck(r.Policy, j.Spec.Task); j.Kind == runstate.CheckJob && j.SourceBefore != r.Files.Source {
 		r.Gate.Rewrote[check.Name] = r.Gate.Rewrote[check.Name] || j.Status == runner.Succeeded
 		r.noteOthers(j.Changes) // it may have been the user who saved a file meanwhile
 	}

@@ -3,7 +3,6 @@ package core
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -260,8 +259,7 @@ func (e *responseReceived) apply(r *run) {
 	r.SeenThrough = r.Conversation.Asked
 	for _, j := range slices.SortedFunc(slices.Values(r.watched), func(a, b *job) int { return cmp.Compare(a.Started, b.Started) }) {
 		if !r.isWatched(j) {
-			maps.Copy(r.Files.Seen, j.Shown)
-			j.Shown = nil
+			r.markSeen(j)
 		}
 	}
 	r.watched = slices.DeleteFunc(r.watched, func(j *job) bool { return !r.isWatched(j) })

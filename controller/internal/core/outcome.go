@@ -31,6 +31,9 @@ type JobTask struct {
 	Builtin  string
 	Check    runstate.Check
 	FromNode bool
+	// Seen and ByOthers are set for an edit. See fileState.
+	Seen     map[string]string
+	ByOthers map[string]bool
 
 	selfSandboxed bool
 	// before is what the checkpoint before the job showed that was new, if anything.
@@ -53,6 +56,9 @@ func (r *run) jobTask(j *job) JobTask {
 	if !j.FromNode {
 		candidate, _ := r.Routing.Candidate(j.Spec.Lane, j.Candidate)
 		t.selfSandboxed, t.Builtin = candidate.Sandboxed, cmp.Or(j.Builtin, r.builtinOf(j))
+	}
+	if t.Builtin == "edit" && r.Format > 1 {
+		t.Seen, t.ByOthers = maps.Clone(r.Files.Seen), maps.Clone(r.Files.ByOthers)
 	}
 	return t
 }

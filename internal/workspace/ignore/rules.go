@@ -8,6 +8,10 @@ import (
 	"unicode/utf8"
 )
 
+// MaxEntries is the most files and folders, not counting ignored ones, that a
+// workspace with checkpoints can have.
+const MaxEntries = 200_000
+
 // Rules are the ignore rules of a folder at one moment. The zero value ignores nothing.
 type Rules struct {
 	// Global holds the user's own patterns, which apply in every repository.
