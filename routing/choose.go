@@ -28,12 +28,28 @@ type Request struct {
 	Exclude string
 	// Verbatim gives an agent the task alone, as a plain program gets it.
 	Verbatim bool
+	// Toolchain and CopyOf become the [runner.Job] fields of the same names.
+	Toolchain []string
+	CopyOf    string
+
+	// AllowWrite holds the paths that a person allowed. They apply to a candidate
+	// that uses the sandbox, and to a confined one in a work job.
+	AllowWrite []string
+	// These apply to a candidate that uses the sandbox. See [runner.Sandbox].
+	AllowRead, AllowEnv, Borrowed []string
+	// Network gives such a job the host's network. Set it only once the run's
+	// policy, or a person, has granted the job's wish.
+	Network bool
+	// WithoutSandbox makes such a job merely confined, as far as the machine can.
+	// Set it only for a task that a person has approved, where there is no sandbox.
+	WithoutSandbox bool
 }
 
 // Choose returns the candidate that Spec.Runner pins or else the lane's first
 // that is enabled, allows the job's mode, is within the request's limits and is
 // available. It asks available, normally a [runner.Runner]'s method, about every
-// such candidate but a built-in.
+// such candidate but a built-in. For a job with a Sandbox, available must also
+// ask [runner.CanSandbox].
 //
 // The error is the context's, or an [*Error] that says why each candidate was
 // passed over. A task that cannot safely reach the chosen candidate is refused,
@@ -95,7 +111,7 @@ func (c *Config) offerLanes() string {
 // admit says why the candidate may not take the job, whatever its task is.
 func (c *Config) admit(candidate Candidate, req Request) *Error {
 	id, mode := quote(candidate.ID), req.Spec.Mode
-	contained := candidate.Builtin != "" || candidate.Confine || candidate.Sandboxed
+	contained := candidate.Builtin != "" || candidate.Confine || candidate.UseSandbox || candidate.Sandboxed
 	switch {
 	case candidate.Disabled:
 		return errorf(codeRunnerDisabled, "%s is disabled", id)
@@ -134,7 +150,7 @@ func probe(ctx context.Context, candidate Candidate, job runner.Job, available f
 }
 
 // noRoute keeps a refusal's own code if the candidate was pinned, or if it is
-// the only one and has a mistake for the user to mend.
+// the only one and has a mistake for the user to fix.
 func noRoute(spec envelope.JobSpec, refusals []*Error) *Error {
 	code, reasons := codeNoCandidate, make([]string, len(refusals))
 	for i, refusal := range refusals {

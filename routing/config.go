@@ -22,7 +22,13 @@ type Config struct {
 	// Version is 1.
 	Version int             `json:"version"`
 	Lanes   map[string]Lane `json:"lanes"`
+
+	warnings []string
 }
+
+// Warnings returns the likely mistakes that [Parse] found in a file that it
+// accepted all the same, each with its line and column. Show them to the user.
+func (c *Config) Warnings() []string { return slices.Clone(c.warnings) }
 
 // A Lane is a kind of work and the programs that can do it.
 type Lane struct {
@@ -70,12 +76,21 @@ type Candidate struct {
 	// Agent marks a program that follows instructions. Its task comes with the
 	// job's limits and a request for a report.
 	Agent bool `json:"agent,omitempty"`
+	// KnownAgent says that the program is the very agent that Output names. See
+	// [runner.Job.KnownAgent].
+	KnownAgent bool `json:"known_agent,omitempty"`
 
 	// Confine limits the program's writes to a temporary folder, the workspace
 	// in a work job, and Writable.
 	Confine bool `json:"confine,omitempty"`
 	// Writable paths are absolute, or begin with "~/".
 	Writable []string `json:"writable,omitempty"`
+	// PackageCaches lets a confined program fill caches that are kept for the
+	// project's jobs.
+	PackageCaches bool `json:"package_caches,omitempty"`
+	// UseSandbox runs the program in cueline's sandbox, which limits far more than
+	// Confine. Without a sandbox the candidate is unavailable.
+	UseSandbox bool `json:"use_sandbox,omitempty"`
 	// Sandboxed declares that the program limits its own writes, by mode.
 	Sandboxed bool `json:"sandboxed,omitempty"`
 }
@@ -83,10 +98,12 @@ type Candidate struct {
 // A TaskInput is the way that a task reaches a program.
 type TaskInput string
 
-// A task replaces {task} in the arguments, or is the standard input.
+// A task replaces {task} in the arguments, or is the standard input. As a script,
+// it is saved to a private file, whose path replaces the argument {task}.
 const (
-	TaskInArgv  TaskInput = "argv"
-	TaskOnStdin TaskInput = "stdin"
+	TaskInArgv   TaskInput = "argv"
+	TaskOnStdin  TaskInput = "stdin"
+	TaskAsScript TaskInput = "script"
 )
 
 // Allows says whether the candidate takes jobs of this mode. Of the built-ins,

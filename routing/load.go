@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"unicode/utf8"
 
@@ -13,7 +14,33 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const maxFileSize = 1 << 20
+const (
+	maxFileSize = 1 << 20
+	maxWarnings = 20
+)
+
+// A file is a Config with two keys that stand for bundled lanes. They are
+// replaced by those lanes, so a run records all that it can use.
+type file struct {
+	Version int             `json:"version"`
+	Lanes   map[string]Lane `json:"lanes"`
+	// ExtendsBundled adds the lanes of [Default] that the file does not name.
+	ExtendsBundled bool `json:"extends_bundled"`
+	// RunLane is [Config.WithRunLane].
+	RunLane bool `json:"run_lane"`
+}
+
+func (f file) config() *Config {
+	config := &Config{Version: f.Version, Lanes: f.Lanes}
+	if f.ExtendsBundled {
+		config.Lanes = Default().Lanes
+		maps.Copy(config.Lanes, f.Lanes)
+	}
+	if f.RunLane {
+		return config.WithRunLane()
+	}
+	return config
+}
 
 // Load reads the routing file at path. See [Parse].
 func Load(path string) (*Config, error) {
@@ -36,7 +63,10 @@ func readLimited(path string) ([]byte, error) {
 // Parse reads a routing file of up to 1 MiB: JSON in UTF-8, or in UTF-16 with a
 // byte order mark. An unknown key is ignored unless it looks like a misspelling.
 // The error is an [*Error] that gives name, the line and column, the key and
-// the cause.
+// the cause. See also [Config.Warnings].
+//
+// With "extends_bundled": true the file adds to the lanes of [Default], and with
+// "run_lane": true it gets the lane of [Config.WithRunLane].
 func Parse(name string, data []byte) (*Config, error) {
 	if len(data) > maxFileSize {
 		return nil, errorf(codeInvalid, "%s: a routing file may be 1 MiB at most; check that this is the right file", name)
@@ -45,31 +75,43 @@ func Parse(name string, data []byte) (*Config, error) {
 	if err != nil {
 		return nil, errorf(codeInvalid, "%s: %v; save the file as UTF-8", name, err)
 	}
-	config, bad := decode(text)
+	locate := func(f *fault) string {
+		line, column := position(text, f.offset)
+		return fmt.Sprintf("%s:%d:%d: %s", name, line, column, f)
+	}
+	config, doubts, bad := decode(text)
 	if bad != nil {
-		line, column := position(text, bad.offset)
-		return nil, errorf(codeInvalid, "%s:%d:%d: %s", name, line, column, bad)
+		return nil, errorf(codeInvalid, "%s", locate(bad))
+	}
+	for _, doubt := range doubts[:min(len(doubts), maxWarnings)] {
+		config.warnings = append(config.warnings, locate(doubt))
 	}
 	return config, nil
 }
 
-func decode(text []byte) (*Config, *fault) {
+// decode returns a file's routing and its likely mistakes, or what makes it invalid.
+func decode(text []byte) (config *Config, doubts []*fault, bad *fault) {
 	if bad := checkSyntax(text); bad != nil {
-		return nil, bad
+		return nil, nil, bad
 	}
-	offsets, bad := checkShape(text)
+	offsets, doubts, bad := checkShape(text)
 	if bad != nil {
-		return nil, bad
+		return nil, nil, bad
 	}
-	var config Config
-	if err := json.Unmarshal(text, &config); err != nil {
-		return nil, &fault{cause: err.Error()}
+	var f file
+	if err := json.Unmarshal(text, &f); err != nil {
+		return nil, nil, &fault{cause: err.Error()}
 	}
+	config = f.config()
 	if bad := config.check(); bad != nil {
 		bad.offset = offsets.nearest(bad.path)
-		return nil, bad
+		return nil, nil, bad
 	}
-	return &config, nil
+	for _, doubt := range config.misspeltPlaceholders() {
+		doubt.offset = offsets.nearest(doubt.path)
+		doubts = append(doubts, doubt)
+	}
+	return config, doubts, nil
 }
 
 func checkSyntax(text []byte) *fault {

@@ -54,25 +54,51 @@ func (c Candidate) job(req Request) (runner.Job, *Error) {
 			job.Withhold = append(job.Withhold, name)
 		}
 	}
-	if c.Confine {
-		job.Confine = &runner.WriteRules{Writable: slices.Clone(c.Writable), Required: req.ReadOnly || req.RequireConfinement}
-	}
+	job.Toolchain, job.CopyOf, job.KnownAgent = slices.Clone(req.Toolchain), req.CopyOf, c.KnownAgent
+	job.Confine, job.Sandbox = c.limits(req)
 
 	task := spec.Task
 	if c.Agent && !req.Verbatim {
 		task = agentTask(spec, req.Workspace)
 	}
-	if c.TaskInput == TaskOnStdin {
-		job.Stdin = task
-	}
 	template := c.template(spec.Mode)
 	job.Files = c.files(template)
+	switch c.TaskInput {
+	case TaskOnStdin:
+		job.Stdin = task
+	case TaskAsScript:
+		job.Files = append(job.Files, runner.File{Arg: slices.Index(template, taskPlaceholder), Name: "script", Content: task})
+		job.Argv = expand(template, job, spec.Mode, taskPlaceholder)
+		return job, nil
+	}
 	job.Argv = expand(template, job, spec.Mode, task)
 	if cause := unsafeTask(template, job.Argv, task); cause != "" {
 		job.Argv = expand(template, job, spec.Mode, "")
 		return job, errorf(codeTaskUnsafe, "%s takes its task as an argument, and this one %s", quote(c.ID), cause)
 	}
 	return job, nil
+}
+
+// limits returns at most one of the two.
+func (c Candidate) limits(req Request) (*runner.WriteRules, *runner.Sandbox) {
+	switch {
+	case c.UseSandbox && !req.WithoutSandbox:
+		return nil, &runner.Sandbox{
+			Network:  req.Network,
+			Readable: slices.Clone(req.AllowRead), Writable: slices.Concat(c.Writable, req.AllowWrite),
+			Env: slices.Concat(c.PassEnv, req.AllowEnv), Borrowed: slices.Clone(req.Borrowed),
+		}
+	case !c.UseSandbox && !c.Confine:
+		return nil, nil
+	}
+	rules := &runner.WriteRules{Writable: slices.Clone(c.Writable), Required: req.ReadOnly || req.RequireConfinement}
+	if req.Spec.Mode == envelope.Work {
+		rules.Writable = append(rules.Writable, req.AllowWrite...)
+	}
+	if c.PackageCaches || c.UseSandbox {
+		rules.Caches = runner.ProjectCaches
+	}
+	return rules, nil
 }
 
 // agentTask opens with words of its own, so that an agent never reads the start

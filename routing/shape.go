@@ -21,13 +21,14 @@ func (o offsets) nearest(path keyPath) int {
 	}
 }
 
-// checkShape walks valid JSON beside the type Config, for what encoding/json
+// checkShape walks valid JSON beside the type file, for what encoding/json
 // lets pass or cannot place: duplicate and misspelt keys, nulls, wrong types.
 // It also blanks the fraction of a number like 1.0, which no int would take.
-func checkShape(text []byte) (offsets, *fault) {
+func checkShape(text []byte) (where offsets, doubts []*fault, bad *fault) {
 	w := walker{text: text, tokens: json.NewDecoder(bytes.NewReader(text)), offsets: offsets{}, fields: map[reflect.Type]fields{}}
 	w.tokens.UseNumber()
-	return w.offsets, w.value("", reflect.TypeFor[Config]())
+	bad = w.value("", reflect.TypeFor[file]())
+	return w.offsets, w.doubts, bad
 }
 
 type walker struct {
@@ -35,6 +36,7 @@ type walker struct {
 	tokens  *json.Decoder
 	offsets offsets
 	fields  map[reflect.Type]fields
+	doubts  []*fault
 }
 
 // next returns the next token and its offset. The syntax is known to be sound.
@@ -90,6 +92,9 @@ func (w *walker) object(path keyPath, t reflect.Type) *fault {
 		case valueType == nil && limitsCandidate(key):
 			return &fault{path: path, offset: offset, cause: quote(key) + " has no effect here; move it into a candidate"}
 		case valueType == nil:
+			if advice := adviceOnKey(key); advice != "" {
+				w.doubts = append(w.doubts, &fault{path: path, offset: offset, cause: "the key " + quote(key) + " is ignored; " + advice})
+			}
 			_ = w.tokens.Decode(new(json.RawMessage)) // skips the value
 			continue
 		case seen[key]:
@@ -106,7 +111,7 @@ func (w *walker) object(path keyPath, t reflect.Type) *fault {
 
 // limitsCandidate knows the keys that it would be unsafe to ignore on a lane.
 func limitsCandidate(key string) bool {
-	return key == "confine" || key == "modes" || key == "mode_args" || key == "max_concurrent"
+	return key == "confine" || key == "use_sandbox" || key == "modes" || key == "mode_args" || key == "max_concurrent"
 }
 
 type field struct {
@@ -144,6 +149,8 @@ func (known fields) lookup(key string) (valueType reflect.Type, meant string) {
 	}
 	for _, f := range known {
 		switch {
+		case f.key == "use_sandbox" && bare(key) == "sandbox":
+			return nil, `"use_sandbox" for cueline's sandbox, or "sandboxed" for the program's own`
 		case strings.EqualFold(key, f.key), misspells(key, f.key):
 			return nil, quote(f.key)
 		case f.key == "enabled" && misspells(key, "disabled"):

@@ -42,10 +42,16 @@ func (c Candidate) checkTemplate(mode envelope.Mode) *Error {
 		return errorf(codeTaskDuplicate, `%s has both {task} and "task_input": "stdin" (remove one from the routing file)`, id)
 	case c.TaskInput != TaskOnStdin && !takesTask:
 		return errorf(codeTaskMissing, `%s would never get the task (add {task} to its arguments, or "task_input": "stdin", in the routing file)`, id)
+	case c.TaskInput == TaskAsScript && !takesScript(c.template(mode)[1:]):
+		return errorf(codeTaskDuplicate, `%s has "task_input": "script", so {task} must be one whole argument, given once (fix that in the routing file)`, id)
 	case placeholders(runner.Job{}, mode, "").Replace(c.Argv[0]) != c.Argv[0]:
 		return errorf(codeRunnerUnavailable, "%s has a placeholder for its program (give a fixed one in the routing file)", id)
 	}
 	return nil
+}
+
+func takesScript(args []string) bool {
+	return slices.Equal(slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return !hasTask(arg) }), []string{taskPlaceholder})
 }
 
 func hasTask(arg string) bool { return strings.Contains(arg, taskPlaceholder) }

@@ -95,10 +95,16 @@ func (c Candidate) checkProgram(path keyPath) *fault {
 	switch {
 	case len(c.Argv) == 0:
 		return path.key("argv").faultf(`needs the program and its arguments, such as ["my-agent", "--", "{task}"]`)
-	case c.TaskInput != "" && c.TaskInput != TaskInArgv && c.TaskInput != TaskOnStdin:
-		return path.key("task_input").faultf(`%s is no way to pass a task; use "argv" or "stdin"`, quote(c.TaskInput))
+	case !slices.Contains([]TaskInput{"", TaskInArgv, TaskOnStdin, TaskAsScript}, c.TaskInput):
+		return path.key("task_input").faultf(`%s is no way to pass a task; use "argv", "stdin" or "script"`, quote(c.TaskInput))
 	case !slices.Contains([]runner.Format{runner.Text, runner.Codex, runner.Claude, runner.Gemini}, c.Output):
 		return path.key("output").faultf(`%s is no format; use "codex", "claude" or "gemini", or leave it out for plain text`, quote(c.Output))
+	case c.KnownAgent && c.Output == runner.Text:
+		return path.key("known_agent").faultf(`needs "output" to say which agent this is`)
+	case c.KnownAgent && c.UseSandbox:
+		return path.key("use_sandbox").faultf(`hides the sign-in that a known agent needs; use "confine" instead`)
+	case c.PackageCaches && !c.Confine && !c.UseSandbox:
+		return path.key("package_caches").faultf(`has no effect without "confine": true`)
 	}
 	for _, mode := range sortedKeys(c.ModeArgs) {
 		path := path.key("mode_args").key(string(mode))
@@ -164,7 +170,7 @@ func (c Candidate) checkEnv(path keyPath) *fault {
 }
 
 func (c Candidate) checkWritable(path keyPath) *fault {
-	if len(c.Writable) > 0 && !c.Confine {
+	if len(c.Writable) > 0 && !c.Confine && !c.UseSandbox {
 		return path.faultf(`limits nothing without "confine": true`)
 	}
 	for i, dir := range c.Writable {

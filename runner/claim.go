@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -34,6 +35,8 @@ type claimState struct {
 	Origin  string   `json:"origin,omitempty"`
 	TempDir string   `json:"temp_dir,omitempty"`
 	Worker  identity `json:"worker,omitzero"`
+	// Outcome is here, without its output, only if it had no room in its own file.
+	Outcome *Outcome `json:"outcome,omitempty"`
 	// Cancel is the one field that a process without the lock may add.
 	Cancel bool `json:"cancel,omitempty"`
 }
@@ -70,6 +73,20 @@ func (c *claim) add(fields claimState) error {
 		_, err = c.Write(append([]byte{'\n'}, line...))
 	}
 	return err
+}
+
+// record saves the outcome for a later Reattach, and returns it. A full disk
+// usually still has room in the claim's last block for how the job ended.
+func (c *claim) record(out Outcome) Outcome {
+	err := os.WriteFile(c.files.outcome(), encodeOutcome(out), 0o600)
+	if state, _ := c.read(); err != nil && state.Token != "" {
+		short := out
+		if short.Tail, short.Size, short.SHA256 = "", 0, ""; out.Output != "" {
+			short.Output = fmt.Sprintf("[cueline could not save this job's output: %v]", errors.Unwrap(err))
+		}
+		_ = c.add(claimState{Outcome: &short}) // otherwise the job counts as lost
+	}
+	return out
 }
 
 func (c *claim) read() (claimState, error) {

@@ -307,7 +307,14 @@ func TestFullDisk(t *testing.T) {
 		out := b.host(hostOrders{Job: job, FileLimit: 1000}).report().Outcome
 		b.True(out.Status == runner.Succeeded && out.Output == job.Stdin)
 		b.Equal(len(b.spooled(job)), 1000)
-		b.lost(job) // its outcome file is torn
+		later := b.reattach(runner.Succeeded, job) // although its outcome file is torn
+		b.Equal(*later.ExitCode, 0)
+		b.Equal(later.Output, "[cueline could not save this job's output: file too large]")
+
+		job = b.sh(`seq 1000`)
+		b.host(hostOrders{Job: job, FileLimit: 100 + uint64(len(os.TempDir())) + 50}).report()
+		_, err := b.Reattach(b.t.Context(), job) // not even the claim had room
+		b.True(errors.Is(err, runner.ErrLost) && strings.Contains(err.Error(), "the disk may be full"))
 
 		job = b.sh(`: >started`)
 		out = b.host(hostOrders{Job: job, FileLimit: 10}).report().Outcome

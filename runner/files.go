@@ -73,16 +73,9 @@ func (f jobFiles) load() (Outcome, error) {
 	return decodeOutcome(data)
 }
 
-// record saves the outcome for a later Reattach and returns it. On a full disk
-// it is still true for whoever is waiting now; a later asker finds the job lost.
-func (f jobFiles) record(out Outcome) Outcome {
-	_ = os.WriteFile(f.outcome(), encodeOutcome(out), 0o600)
-	return out
-}
-
 // sync makes the outcome survive a power cut, as far as the disk allows.
 func (f jobFiles) sync() {
-	for _, path := range []string{f.outcome(), f.dir()} {
+	for _, path := range []string{f.outcome(), f.claim(), f.dir()} {
 		if file, err := os.Open(path); err == nil {
 			_ = file.Sync() // nobody is left to tell
 			file.Close()

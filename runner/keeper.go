@@ -49,9 +49,13 @@ func Keeper() {
 
 // init lets a keeper skip the initializers of the packages that come later,
 // which would more than double the cost of every job. Any other start pays one
-// comparison. A set-id program must reach [Keeper], to show that it opted in.
+// comparison.
+//
+// A program starts keepers only if it has called [Keeper], so a parent that is
+// the same program shows that it opted in. Without one, or if it is set-id, the
+// program has to show that by reaching Keeper.
 func init() {
-	if isKeeper() && os.Getuid() == os.Geteuid() && os.Getgid() == os.Getegid() {
+	if isKeeper() && os.Getuid() == os.Geteuid() && os.Getgid() == os.Getegid() && parentIsSameProgram() {
 		becomeKeeper()
 	}
 }
@@ -95,7 +99,7 @@ func keep(files jobFiles) int {
 		out = supervise(ctx, pl, c)
 	}
 	closeAll(pl.Job.Hold)
-	if _, err := result.Write(encodeOutcome(files.record(out))); err != nil {
+	if _, err := result.Write(encodeOutcome(c.record(out))); err != nil {
 		files.sync() // no host is there to put it in the log
 	}
 	return 0
@@ -105,7 +109,7 @@ func keep(files jobFiles) int {
 func (p *Process) runInKeeper(ctx context.Context, pl plan, c *claim) (Outcome, error) {
 	keeper, stdin, result, err := startKeeper(c, pl.Job.Hold)
 	if err != nil {
-		return c.files.record(notStarted(fmt.Errorf("start its keeper: %w", err))), nil
+		return c.record(notStarted(fmt.Errorf("start its keeper: %w", err))), nil
 	}
 	defer result.Close()
 	defer context.AfterFunc(ctx, func() {
@@ -137,10 +141,10 @@ func (p *Process) runInKeeper(ctx context.Context, pl plan, c *claim) (Outcome, 
 	case p.detaching(ctx, pl.Job):
 		return Outcome{}, ErrDetached
 	case ctx.Err() != nil:
-		return c.files.record(cancelledEarly()), nil
+		return c.record(cancelledEarly()), nil
 	}
 	err = fmt.Errorf("its keeper ended first (%v)", keeper.ProcessState)
-	return c.files.record(notStarted(err)), nil
+	return c.record(notStarted(err)), nil
 }
 
 // startKeeper returns a keeper with the pipes for its orders and its outcome.

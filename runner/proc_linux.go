@@ -13,6 +13,15 @@ import (
 // executable names the running binary, even once it was replaced on disk.
 func executable() (string, error) { return "/proc/self/exe", nil }
 
+func parentIsSameProgram() bool {
+	self, err := os.Stat("/proc/self/exe")
+	if err != nil {
+		return false
+	}
+	parent, err := os.Stat("/proc/" + strconv.Itoa(os.Getppid()) + "/exe")
+	return err == nil && os.SameFile(self, parent)
+}
+
 // bootID tells boots apart, and by its first process each start of a container,
 // whose files may be new.
 func bootID() string {

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/cueline-go/cueline/internal/filelock"
+	"github.com/cueline-go/cueline/internal/sandbox"
+	"github.com/cueline-go/cueline/runner/internal/agent"
 )
 
 // DepthEnv names the environment variable that every worker gets, so that a
@@ -33,6 +35,8 @@ const otherOrigin = "it was started on another host or before a reboot"
 type Process struct {
 	home   string
 	origin func() string
+	prober sandbox.Prober
+	agents agent.Checker
 }
 
 // NewProcess returns a runner that keeps its files in the folder "jobs" of
@@ -54,10 +58,18 @@ func (p *Process) Origin() string { return p.origin() }
 // Detachable implements [Reattacher]. It is true once [Keeper] was called.
 func (p *Process) Detachable(Job) bool { return useKeeper.Load() }
 
-// Available implements [Runner]. It looks for the program on this process's
-// PATH, never in the job's directory, and checks the job's confinement.
-func (p *Process) Available(_ context.Context, job Job) error {
-	_, err := p.plan(job)
+// Available implements [Runner]. It looks for the program on the PATH of
+// [Job.Toolchain] or else of this process, never in the job's directory, and
+// checks the job's limits. It may ask a known agent for its version.
+func (p *Process) Available(ctx context.Context, job Job) error {
+	_, err := p.plan(ctx, job)
+	return err
+}
+
+// CanSandbox implements [Sandboxer]. The first call tests the sandbox against
+// files and a listener of its own, which takes some milliseconds.
+func (p *Process) CanSandbox(ctx context.Context) error {
+	_, err := p.prober.Tool(ctx, ".")
 	return err
 }
 
@@ -82,16 +94,16 @@ func (p *Process) Run(ctx context.Context, job Job) (Outcome, error) {
 		return Outcome{}, fmt.Errorf("%w: %s", ErrLost, otherOrigin)
 	}
 
-	plan, err := p.plan(job)
+	plan, err := p.plan(context.WithoutCancel(ctx), job) // a job that is left running must start
 	switch {
 	case err != nil:
-		return files.record(notStarted(err)), nil
+		return c.record(notStarted(err)), nil
 	case ctx.Err() != nil && !p.detaching(ctx, job):
-		return files.record(cancelledEarly()), nil
+		return c.record(cancelledEarly()), nil
 	case useKeeper.Load():
 		return p.runInKeeper(ctx, plan, c)
 	}
-	return files.record(supervise(ctx, plan, c)), nil
+	return c.record(supervise(ctx, plan, c)), nil
 }
 
 // Reattach implements [Reattacher]. If a keeper or another live program still
@@ -156,6 +168,9 @@ func (p *Process) settle(c *claim) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
+	if state.Outcome != nil {
+		return *state.Outcome, nil
+	}
 	if state.Token == "" {
 		if state.Cancel { // meant for a supervisor that never began
 			if err := os.Truncate(c.Name(), 0); err != nil {
@@ -168,7 +183,10 @@ func (p *Process) settle(c *claim) (Outcome, error) {
 		state.Worker = identity{} // a pid of another boot names a stranger
 	}
 	endTree(abandonedTree(state.Token, state.Worker))
-	removePrivate(state.TempDir, state.Token)
+	sandbox.RemoveAll(privateDir(state.TempDir, state.Token))
+	if _, err := os.Stat(c.files.outcome()); err == nil {
+		return Outcome{}, fmt.Errorf("%w: it ended, but its outcome was not saved whole; the disk may be full", ErrLost)
+	}
 	return Outcome{}, fmt.Errorf("%w: the process that supervised it died", ErrLost)
 }
 

@@ -12,8 +12,8 @@ import (
 // A Runner runs jobs. It reports what happened and never retries. Its methods
 // are safe for concurrent use.
 //
-// The interface never gains a method. See [Reattacher], [Remover] and
-// [Simulator] for optional ones.
+// The interface never gains a method. See [Reattacher], [Remover], [Sandboxer]
+// and [Simulator] for optional ones.
 type Runner interface {
 	// Available returns nil if the job could start now, or says why it could
 	// not. It starts nothing. The job may have no id and no task yet.
@@ -54,6 +54,24 @@ type Remover interface {
 	Remove(jobID string) error
 }
 
+// A Sandboxer is a [Runner] that enforces [Job.Sandbox]. Any other Runner would
+// ignore that field, so ask [CanSandbox] before giving a runner such a job.
+type Sandboxer interface {
+	// CanSandbox returns nil if the runner can sandbox jobs now, or says what to
+	// install or repair. While it cannot, Available refuses a job with a Sandbox,
+	// and Run fails it without starting it.
+	CanSandbox(ctx context.Context) error
+}
+
+// CanSandbox returns nil if r is a [Sandboxer] that can sandbox jobs now, or
+// says why not.
+func CanSandbox(ctx context.Context, r Runner) error {
+	if sandboxer, ok := r.(Sandboxer); ok {
+		return sandboxer.CanSandbox(ctx)
+	}
+	return errors.New("this runner has no sandbox")
+}
+
 // A Simulator is a [Runner] that only pretends to run jobs. Its jobs need no
 // writer lock and no checkpoints, so the run writes nothing to disk for them.
 type Simulator interface {
@@ -90,6 +108,13 @@ type Job struct {
 	// inside it. Both are absolute.
 	Workspace string `json:"workspace"`
 	Dir       string `json:"dir"`
+	// CopyOf is the real workspace, if Workspace is a private copy of it. A
+	// confined or sandboxed job can read it, and can never write it.
+	CopyOf string `json:"copy_of,omitempty"`
+	// Toolchain is what [Toolchain] returned when the job's run started. It takes
+	// the place of the runner's own such variables, and the program is looked for
+	// on its PATH. Nil leaves the runner's.
+	Toolchain []string `json:"toolchain,omitempty"`
 	// The program gets the runner's environment, less the variables named in
 	// Withhold, plus the NAME=value pairs of Env.
 	Env      []string `json:"env,omitempty"`
@@ -98,8 +123,15 @@ type Job struct {
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// Format says how to read what the program prints.
 	Format Format `json:"format,omitempty"`
+	// KnownAgent says that the program is the very agent that Format names. It is
+	// then unavailable if it is too old or signed out, and is given the user's
+	// settings for signing in, although its arguments switch the others off.
+	KnownAgent bool `json:"known_agent,omitempty"`
 	// Confine limits where the program can write. Nil means no limit.
 	Confine *WriteRules `json:"confine,omitempty"`
+	// Sandbox takes the place of Confine, and limits far more. A job that has one
+	// runs inside it or not at all. It is for a [Sandboxer] only.
+	Sandbox *Sandbox `json:"sandbox,omitempty"`
 
 	// Origin is what [Reattacher.Origin] said before the job was first started.
 	Origin string `json:"origin,omitempty"`
@@ -115,18 +147,6 @@ type File struct {
 	Arg     int    `json:"arg"`
 	Name    string `json:"name"`
 	Content string `json:"content"`
-}
-
-// WriteRules let a job write only to a private temporary folder, to the
-// workspace if [Job.Writes] is set, and to the paths in Writable.
-type WriteRules struct {
-	// Writable paths are absolute, or begin with "~/" for the home folder. One
-	// that is missing is created, as a folder. None may overlap cueline's home,
-	// nor the workspace of a job that does not write.
-	Writable []string `json:"writable,omitempty"`
-	// Required refuses the job where confinement is not to be had. Otherwise it
-	// runs, and [Outcome.Confined] is false.
-	Required bool `json:"required,omitempty"`
 }
 
 // A Format is a way to read a program's output.
@@ -169,7 +189,9 @@ type Outcome struct {
 	Status Status `json:"status"`
 	// ExitCode is nil if the program did not exit by itself.
 	ExitCode *int `json:"exit_code,omitempty"`
-	// Error says in words why the job did not succeed.
+	// Error says in words why the job did not succeed. If its output shows that
+	// its limits denied it a path, Error names the path, and the command with which
+	// a person can allow it. In that command, RUN stands for the run's id.
 	Error string `json:"error,omitempty"`
 
 	// Output is the job's output, unmasked. If the middle was dropped, Output is
@@ -186,6 +208,8 @@ type Outcome struct {
 
 	// Confined says that [Job.Confine] was enforced.
 	Confined bool `json:"confined,omitempty"`
+	// Sandboxed says that [Job.Sandbox] was enforced.
+	Sandboxed bool `json:"sandboxed,omitempty"`
 	// FinishedAt is when the job ended, which may be long before anyone asked.
 	FinishedAt time.Time `json:"finished_at,omitzero"`
 }

@@ -3,12 +3,12 @@ package runner
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"syscall"
 	"time"
+
+	"github.com/cueline-go/cueline/internal/sandbox"
 )
 
 const (
@@ -27,54 +27,38 @@ func supervise(ctx context.Context, pl plan, c *claim) Outcome {
 		return notStarted(err)
 	}
 	if pl.needsPrivate() {
-		defer removePrivate(pl.TempDir, token)
+		defer sandbox.RemoveAll(privateDir(pl.TempDir, token))
 	}
-	cmd, err := pl.command(token)
+	w, err := pl.prepare(context.WithoutCancel(ctx), token)
 	if err != nil {
 		return notStarted(err)
 	}
 	printed := newCapture(pl.Job.Format, c.files.spool())
 	defer printed.close()
-	pipes, err := connect(cmd, pl.Job.Stdin, printed.stdout, printed.stderr)
-	if err != nil {
-		return notStarted(err)
+	pipes, err := connect(w.cmd, pl.Job.Stdin, printed.stdout, printed.stderr)
+	if err == nil {
+		if err = w.start(); err != nil {
+			pipes.close()
+		}
 	}
-	if err := start(cmd, pl, token); err != nil {
-		pipes.close()
-		return notStarted(err)
+	if err != nil {
+		return w.finish(notStarted(err))
 	}
 	pipes.begin()
-	tree, worker := newTree(cmd.Process, token, pl.inKeeper)
-	_ = c.add(claimState{Worker: worker}) // the token finds it too
+	tree, id := newTree(w.cmd.Process, token, pl)
+	_ = c.add(claimState{Worker: id}) // the token finds it too
 
-	out := watch(ctx, pl.Job.Timeout, c, tree)
+	out := watch(ctx, pl.Job.Timeout, c, tree, w.tick)
 	pipes.finish()
 	printed.describe(&out)
-	out.Confined = pl.Confined
+	out.Confined, out.Sandboxed = pl.Confined, pl.Sandbox != nil
 	out.FinishedAt = now()
-	return out
+	return w.finish(out)
 }
 
-func start(cmd *exec.Cmd, pl plan, token string) error {
-	// The system blames the program for a missing directory.
-	if _, err := os.Stat(cmd.Dir); cmd.Dir != "" && err != nil {
-		return fmt.Errorf("its directory: %w", err)
-	}
-	isolate(cmd, pl.Job.Hold)
-	var err error
-	if pl.Confined {
-		err = startConfined(cmd, append(pl.Writable, privateDir(pl.TempDir, token)))
-	} else {
-		err = cmd.Start()
-	}
-	if errors.Is(err, syscall.E2BIG) {
-		return fmt.Errorf("%w; pass a long task on standard input", err)
-	}
-	return err
-}
-
-// watch waits for the worker to exit or be stopped, and ends its tree.
-func watch(ctx context.Context, timeout time.Duration, c *claim, t *tree) Outcome {
+// watch waits for the worker to exit or be stopped, and ends its tree. It calls
+// tick now and then meanwhile.
+func watch(ctx context.Context, timeout time.Duration, c *claim, t *tree, tick func()) Outcome {
 	exited := make(chan Outcome, 1)
 	go func() { exited <- exitOutcome(t.wait()) }()
 	var expired <-chan time.Time
@@ -93,6 +77,7 @@ func watch(ctx context.Context, timeout time.Duration, c *claim, t *tree) Outcom
 		case <-ctx.Done():
 			out = cancelled
 		case <-poll:
+			tick()
 			if c.cancelRequested() {
 				out = cancelled
 			}

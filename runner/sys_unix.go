@@ -41,5 +41,3 @@ func drain(to io.Writer, pipe *os.File) {
 		}
 	})
 }
-
-func sameEnvName(a, b string) bool { return a == b }

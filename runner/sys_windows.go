@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"strings"
 	"syscall"
 	"unsafe"
 
@@ -22,11 +21,10 @@ func isolate(cmd *exec.Cmd, _ []*os.File) {
 // bootID errs on the safe side: each runner counts as another boot.
 func bootID() string { return rand.Text() }
 
-func sameEnvName(a, b string) bool { return strings.EqualFold(a, b) }
-
 // Windows has no keeper, and its pipes have no deadlines.
 func executable() (string, error)  { return "", errors.ErrUnsupported }
 func inherit(int, string) *os.File { return nil }
+func parentIsSameProgram() bool    { return false }
 func adoptOrphans()                {}
 func drain(io.Writer, *os.File)    {}
 
@@ -37,7 +35,7 @@ type tree struct {
 	job    windows.Handle
 }
 
-func newTree(worker *os.Process, _ string, _ bool) (*tree, identity) {
+func newTree(worker *os.Process, _ string, _ plan) (*tree, identity) {
 	t := &tree{worker: worker, reaped: make(chan struct{})}
 	// If any of this fails, the worker itself can still be ended.
 	t.job, _ = windows.CreateJobObject(nil, nil)

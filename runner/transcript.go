@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -128,6 +129,7 @@ func (t *transcript) claude(line []byte) {
 			CacheReads  int64 `json:"cache_read_input_tokens"`
 		}
 		ModelUsage map[string]struct{ OutputTokens int64 }
+		Denials    []claudeDenial `json:"permission_denials"`
 	}
 	if json.Unmarshal(line, &event) != nil || event.Type != "result" {
 		return
@@ -145,6 +147,21 @@ func (t *transcript) claude(line []byte) {
 		return
 	}
 	t.setAnswer(event.Result)
+	if len(event.Denials) > 0 && strings.TrimSpace(event.Result) != "" {
+		// The job succeeds all the same, and its answer need not mention them.
+		t.answer.add([]byte("\n\n[cueline: Claude Code's permissions refused these calls]"))
+		for _, d := range event.Denials {
+			t.answer.add(fmt.Appendf(nil, "\n- %s %q", d.Tool, cmp.Or(d.Input.FilePath, d.Input.Path, d.Input.Command)))
+		}
+	}
+}
+
+type claudeDenial struct {
+	Tool  string `json:"tool_name"`
+	Input struct {
+		FilePath      string `json:"file_path"`
+		Path, Command string
+	} `json:"tool_input"`
 }
 
 // gemini reads an event of "gemini -o stream-json".

@@ -19,6 +19,8 @@ type tree struct {
 	began    time.Time
 	inKeeper bool
 	token    string
+	// wrapped says that the worker is bubblewrap, whose death kills the rest.
+	wrapped bool
 
 	// What the last look found. Remembering it keeps hold of a process whose
 	// parent has died since.
@@ -26,10 +28,11 @@ type tree struct {
 	sessions map[int]bool
 }
 
-func newTree(worker *os.Process, token string, inKeeper bool) (*tree, identity) {
+func newTree(worker *os.Process, token string, pl plan) (*tree, identity) {
 	stat, _ := readStat(worker.Pid) // without /proc, the group is all that we know
 	t := abandonedTree(token, stat.identity)
-	t.worker, t.reaped, t.began, t.inKeeper = worker, make(chan struct{}), time.Now(), inKeeper
+	t.worker, t.reaped, t.began, t.inKeeper = worker, make(chan struct{}), time.Now(), pl.inKeeper
+	t.wrapped = pl.Sandbox != nil
 	t.sessions[worker.Pid] = true
 	return t, stat.identity
 }
@@ -170,7 +173,9 @@ func (t *tree) signal(sig syscall.Signal) {
 	group := 0
 	if t.workerRuns() {
 		group = t.worker.Pid
-		_ = syscall.Kill(-group, sig) // at one stroke, which no fork outruns
+		if !t.wrapped || sig == syscall.SIGKILL { // the job gets its time to clean up
+			_ = syscall.Kill(-group, sig) // at one stroke, which no fork outruns
+		}
 	}
 	for member := range t.members {
 		// The handle is taken first, so the process checked is the one signalled.

@@ -75,15 +75,20 @@ It exits with 1 if the routing is invalid or no lane is available, and with
 }
 
 func (a *app) examineWorkers(ctx context.Context, c *checkup, chosen choices) {
+	// The sandbox's test is the slowest part, so it starts first.
+	sandbox := make(chan error, 1)
+	go func() { sandbox <- a.process.CanSandbox(ctx) }()
+
 	c.add("go", strings.TrimPrefix(runtime.Version(), "go"), "ok")
+	var lanes []lane
 	var available int
-	config, err := loadRouting(chosen)
+	config, err := a.loadRouting(chosen)
 	if path := cmp.Or(chosen.value("config"), bundled); err != nil {
 		c.add("config", path, "invalid")
 		a.complain(err)
 	} else {
 		c.add("config", path, "valid")
-		_, available = a.surveyLanes(ctx, config)
+		lanes, available = a.surveyLanes(ctx, config)
 	}
 	c.add("home", a.options.Home, "")
 	c.add("available_lanes", fmt.Sprint(available), "")
@@ -91,13 +96,22 @@ func (a *app) examineWorkers(ctx context.Context, c *checkup, chosen choices) {
 		c.Status = "degraded"
 	}
 	if err == nil {
-		c.need("worker", a.checkWorkers(ctx, config))
+		c.need("worker", needWorker(lanes, available))
+	}
+	for _, l := range lanes {
+		if l.Error != nil && available > 0 {
+			c.add("lane_"+l.Name, l.Status, l.Error.Message)
+		}
 	}
 	if _, err = exec.LookPath("git"); err != nil {
 		err = fmt.Errorf("%w; without it there are no checkpoints, and so no checks", err)
 	}
 	c.need("git", err)
-	c.need("confinement", runner.CanConfine())
+	if err = runner.CanConfine(); err != nil {
+		err = fmt.Errorf("%w; without it, checks, Claude Code and Gemini CLI can write anywhere and read cueline's home", err)
+	}
+	c.need("confinement", err)
+	c.need("sandbox", <-sandbox)
 }
 
 func (a *app) examineBrowser(ctx context.Context, c *checkup, options chatgpt.Options, open bool) {

@@ -90,7 +90,7 @@ func (a *app) orderFor(f *orderFlags, run *cueline.State) (o order, err error) {
 		o.Chosen["base-url"] = choice{os.Getenv("OPENAI_BASE_URL"), fromEnv} // so that the run records it
 	}
 	if !begun || o.Chosen.value("config") != "" {
-		if o.Routing, err = loadRouting(o.Chosen); err != nil {
+		if o.Routing, err = a.loadRouting(o.Chosen); err != nil {
 			return o, err
 		}
 	}

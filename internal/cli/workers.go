@@ -11,17 +11,28 @@ import (
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/internal/display"
 	"github.com/cueline-go/cueline/routing"
 )
 
 // bundled stands where the path of a routing file would.
 const bundled = "(bundled)"
 
-func loadRouting(chosen choices) (*routing.Config, error) {
-	if path := chosen.value("config"); path != "" {
-		return routing.Load(path)
+// loadRouting returns the user's routing file, or else the bundled lanes with the
+// run lane. It prints the file's warnings.
+func (a *app) loadRouting(chosen choices) (*routing.Config, error) {
+	path := chosen.value("config")
+	if path == "" {
+		return routing.Default().WithRunLane(), nil
 	}
-	return routing.Default(), nil
+	config, err := routing.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range config.Warnings() {
+		a.err.println("CueLine: warning: " + display.Plain(warning))
+	}
+	return config, nil
 }
 
 // A lane is a line of the routing command.
@@ -64,7 +75,10 @@ func (a *app) surveyLanes(ctx context.Context, config *routing.Config) (lanes []
 
 // checkWorkers refuses a routing in which no job could run.
 func (a *app) checkWorkers(ctx context.Context, config *routing.Config) error {
-	lanes, available := a.surveyLanes(ctx, config)
+	return needWorker(a.surveyLanes(ctx, config))
+}
+
+func needWorker(lanes []lane, available int) error {
 	if available > 0 {
 		return nil
 	}
@@ -76,14 +90,14 @@ func (a *app) checkWorkers(ctx context.Context, config *routing.Config) error {
 			why = append(why, "lane "+l.Name+" is disabled")
 		}
 	}
-	return failure(codeNoWorker, "install a worker, mend the routing file, or do without it to get the built-in lanes",
+	return failure(codeNoWorker, "install a worker, fix the routing file, or do without it to get the built-in lanes",
 		"no worker can take a job: %s", strings.Join(why, "; "))
 }
 
 func (a *app) routingCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "routing", Short: "Say which worker each lane would use"}
 	return a.withJSON(a.withChoices(cmd, routingSetting, func(ctx context.Context, chosen choices) error {
-		config, err := loadRouting(chosen)
+		config, err := a.loadRouting(chosen)
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,125 @@
+// Package agent knows how Codex, Claude Code and Gemini CLI are installed,
+// signed in and configured.
+//
+// cueline starts each with the user's settings switched off, because those can
+// add hooks, connectors and permissions. This package gives back the settings
+// that a job needs: how to sign in, what is forbidden, and the instructions.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/cueline-go/cueline/internal/disk"
+	"github.com/cueline-go/cueline/internal/sandbox"
+)
+
+// A kind is one of the agents.
+type kind struct {
+	title, npmPackage string
+	// oldest is the first version that has all the options that cueline uses.
+	oldest version
+	// signedIn may be wrong in saying yes, since a token can be revoked. It should
+	// never be wrong in saying no.
+	signedIn  func(args []string, env sandbox.Environ, workspace string) bool
+	howToSign string
+	prepare   func(*Launch) error
+}
+
+func kindOf(name string) (kind, error) {
+	switch name {
+	case "codex":
+		return kind{"Codex", "@openai/codex", version{0, 134, 0}, codexSignedIn, "run `codex login`, or set CODEX_API_KEY", prepareCodex}, nil
+	case "claude":
+		return kind{"Claude Code", "@anthropic-ai/claude-code", version{2, 1, 248}, claudeSignedIn, "run `claude auth login`, or set ANTHROPIC_API_KEY", prepareClaude}, nil
+	case "gemini":
+		return kind{"Gemini CLI", "@google/gemini-cli", version{0, 39, 1}, geminiSignedIn, "run `gemini` once to sign in, or set GEMINI_API_KEY", prepareGemini}, nil
+	}
+	return kind{}, fmt.Errorf("%q is no known agent; use codex, claude or gemini", name)
+}
+
+// Installed is an agent's program on this machine.
+type Installed struct {
+	// Name is "codex", "claude" or "gemini".
+	Name    string
+	Program string
+	// Script is the agent's file if Program is an interpreter.
+	Script string
+}
+
+// Check says why the agent could not do a job with these arguments and this
+// environment. It uses no network, and rarely starts a process.
+func (c *Checker) Check(ctx context.Context, agent Installed, args []string, env sandbox.Environ, workspace string) error {
+	k, err := kindOf(agent.Name)
+	if err != nil {
+		return err
+	}
+	if v, known := c.versionOf(ctx, agent, k, env, workspace); known && v.before(k.oldest) {
+		return fmt.Errorf("%s %s is too old; update it to %s or later", k.title, v, k.oldest)
+	}
+	if !k.signedIn(args, env, workspace) {
+		return fmt.Errorf("%s is not signed in; %s", k.title, k.howToSign)
+	}
+	return nil
+}
+
+// A Launch is how an agent is about to be started.
+type Launch struct {
+	sandbox.Policy
+	Args []string
+	// Confined says that Landlock will enforce the policy.
+	Confined bool
+
+	signIn *claudeSignIn
+}
+
+// Prepare adds to the arguments, the environment and the writable paths what the
+// named agent needs.
+func (l *Launch) Prepare(name string) error {
+	k, err := kindOf(name)
+	if err != nil {
+		return err
+	}
+	l.Writable = slices.Clone(l.Writable)
+	if err := k.prepare(l); err != nil {
+		return fmt.Errorf("set up %s: %w", k.title, err)
+	}
+	return nil
+}
+
+// SaveSignIn passes on a sign-in that the agent has refreshed. Call it often
+// while the agent runs, and once after.
+func (l *Launch) SaveSignIn() {
+	if l.signIn != nil {
+		_ = l.signIn.sync() // the next call, or the next job, tries again
+	}
+}
+
+// folder returns the agent's own folder: the variable's value, or a folder in
+// the user's home.
+func folder(env sandbox.Environ, variable, name string) string {
+	return cmp.Or(env.Get(variable), filepath.Join(env.Home(), name))
+}
+
+// read returns nothing for a file that is missing or unreadable.
+func read(path string) []byte {
+	data, _ := disk.Read(os.OpenFile, path, 64<<20)
+	return data
+}
+
+// readJSON leaves v as it is for a file that the agent would skip as well.
+func readJSON(path string, v any) { _ = json.Unmarshal(read(path), v) }
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func anySet(env sandbox.Environ, names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return env.Get(name) != "" })
+}
