@@ -37,6 +37,38 @@ func BenchmarkCat(b *testing.B) {
 	})
 }
 
+// BenchmarkStart is one job of true in a git repository: plain, confined as a
+// check is, and sandboxed. "probe" is the test of the sandbox that each process
+// makes once.
+func BenchmarkStart(b *testing.B) {
+	needSandbox(b)
+	b.Setenv("XDG_CACHE_HOME", b.TempDir()) // the rest of the home is the real one
+	benchBothWays(b, func(b *testing.B, r bench) {
+		r.NoErr(exec.Command("git", "init", "-q", r.dir).Run())
+		for _, kind := range []struct {
+			name  string
+			limit func(runner.Job) runner.Job
+		}{
+			{"plain", func(job runner.Job) runner.Job { return job }},
+			{"confined", func(job runner.Job) runner.Job { return confined(job, true) }},
+			{"sandboxed", func(job runner.Job) runner.Job { return sandboxed(job, true) }},
+		} {
+			b.Run(kind.name, func(b *testing.B) {
+				for b.Loop() {
+					r.run(runner.Succeeded, kind.limit(r.job("true")))
+				}
+			})
+		}
+	})
+	b.Run("probe", func(b *testing.B) {
+		for b.Loop() {
+			if err := runner.NewProcess("unused").CanSandbox(b.Context()); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+}
+
 // Benchmark64Sleeps is 64 jobs of "sleep 0.1" at once.
 func Benchmark64Sleeps(b *testing.B) {
 	benchBothWays(b, func(b *testing.B, r bench) {

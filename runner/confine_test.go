@@ -3,6 +3,7 @@
 package runner_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -126,4 +127,55 @@ func TestAJobCannotRedirectAWritablePath(t *testing.T) {
 		b.run(runner.Failed, confined(b.sh(`echo >"$1/f"`, cache), true, cache))
 	}
 	b.True(!exists(filepath.Join(outside, "f")))
+}
+
+func TestCheckKeepsAllButCuelinesHome(t *testing.T) {
+	m := newMachine(t)
+	for _, name := range []string{".ssh/id", ".netrc", "snap/other/file", ".cueline/plan/token", "snap/chromium/common/profile/Cookies"} {
+		m.put(name, "text")
+	}
+	t.Setenv("ANYTHING", "kept")
+	m.Equal(m.can(m.check(`cat ~/.ssh/id ~/.netrc ~/snap/other/file; ls / ~ >/dev/null; echo >~/.cache/new; echo "$ANYTHING"`)), "texttexttextkept\n")
+	m.Equal(m.can(m.check(useSharedMemory)), "[1] [2]\n")
+	m.can(m.check(python + ` -c 'import pty; pty.spawn("true")'`))
+	m.can(m.check(dialPort, m.listen("")))
+	m.can(m.check(dialSocket, m.listen(m.at("s"))))
+	m.can(m.check(dialSocket, m.listen("@"+m.user)))
+
+	for _, script := range []string{
+		`cat ~/.cueline/plan/token`, `cat ~/snap/chromium/common/profile/Cookies`, `ln -s ~/.cueline link; cat link/plan/token`,
+		`ln ~/.cueline/plan/token hard`, `cat /proc/$PPID/root/"$HOME"/.cueline/plan/token`, `echo >~/.ssh/new`,
+	} {
+		m.cannot(m.check(script))
+	}
+	if landlockVersion() >= 9 {
+		m.cannot(m.check(dialSocket, m.listen(m.at(".cueline/browser.sock"))))
+	}
+	if landlockVersion() >= 6 {
+		stranger := m.stranger()
+		m.cannot(m.check(`kill $1`, fmt.Sprint(stranger)))
+		m.True(alive(stranger))
+		m.can(m.check(`sleep 300 & kill $!`))
+	}
+}
+
+func TestConfinementNamesWhatItDenied(t *testing.T) {
+	m := newMachine(t)
+	m.put("data/old", "")
+	m.says(m.cannot(m.check(`echo >~/data/new`)), "`cueline continue RUN --allow-write '"+m.at("data")+"'`")
+	m.says(m.cannot(m.check(`bwrap --dev-bind / / true 2>&1 | sed 's/^/ /'; false`)), "--unconfined-checks")
+	m.Equal(m.cannot(m.check(`echo >x; ./x`)), "exit status 126")
+	m.can(runner.CheckLimits{Writable: []string{"~/data"}}.Apply(m.bash(`echo >~/data/new`)))
+}
+
+func TestConfinedJobCannotWriteAWorkspaceInSharedMemory(t *testing.T) {
+	m := newMachine(t)
+	dir, err := os.MkdirTemp("/dev/shm", "cueline-test-")
+	m.NoErr(err)
+	defer os.RemoveAll(dir)
+	m.dir = dir
+	m.cannot(confined(m.bash(`echo >new`), false))
+	m.cannot(m.advise(`echo >new`))
+	m.can(m.work(`echo >new`))
+	m.True(exists(m.path("new")))
 }

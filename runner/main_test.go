@@ -21,6 +21,7 @@ import (
 
 	"github.com/matryer/is"
 	"go.uber.org/goleak"
+	"golang.org/x/sys/unix"
 
 	"github.com/cueline-go/cueline/adapters/adaptertest"
 	"github.com/cueline-go/cueline/runner"
@@ -38,6 +39,11 @@ func TestMain(m *testing.M) {
 			log.Fatal(err)
 		}
 		syscall.Exit(code)
+	case "syscalls":
+		_, keyErr := unix.KeyctlGetKeyringID(unix.KEY_SPEC_USER_KEYRING, false)
+		_, vsockErr := unix.Socket(unix.AF_VSOCK, unix.SOCK_STREAM, 0)
+		fmt.Print(keyErr, ", ", vsockErr)
+		syscall.Exit(0)
 	case "host":
 		if err := playHost(); err != nil {
 			log.Fatal(err)

@@ -21,14 +21,15 @@ type RunnerHarness struct {
 	// Open returns a runner for that place, as another process would make it.
 	Open func() runner.Runner
 	// Job returns a job that calls [PlayJob] with the task, in any process of
-	// this machine, and ends as it says. The suite sets ID, Timeout and Origin.
+	// this machine, and ends as it says. The suite sets ID, Timeout, Origin
+	// and Sandbox.
 	Job func(task string) runner.Job
 	// Unavailable is a job that cannot start there.
 	Unavailable runner.Job
 }
 
-// TestRunner checks a [runner.Runner], and [runner.Reattacher] if it is one. It
-// calls setup once for each subtest.
+// TestRunner checks a [runner.Runner], and [runner.Reattacher] and
+// [runner.Sandboxer] if it is one. It calls setup once for each subtest.
 func TestRunner(t *testing.T, setup func(t *testing.T) RunnerHarness) {
 	for _, test := range []struct {
 		name string
@@ -49,6 +50,7 @@ func TestRunner(t *testing.T, setup func(t *testing.T) RunnerHarness) {
 		{"ReattachWaits", runnerTest.reattachWaits},
 		{"ReattachCancels", runnerTest.reattachCancels},
 		{"Detach", runnerTest.detach},
+		{"Sandbox", runnerTest.sandbox},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			r := runnerTest{RunnerHarness: setup(t), t: t, is: is.New(t), ctx: bounded(t)}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"path/filepath"
 	"time"
@@ -18,6 +19,9 @@ type jobScript struct {
 	ExitCode int
 	// Held keeps the job running until the suite releases it.
 	Held bool
+	// The job tries to read a file, write one and connect to an address, each if
+	// it is set, and prints which of them it could.
+	Read, Write, Connect string
 }
 
 func (s jobScript) startsFile() string  { return filepath.Join(s.Dir, "starts") }
@@ -31,6 +35,9 @@ func PlayJob(ctx context.Context, task string, out io.Writer) (exitCode int, err
 		return 0, fmt.Errorf("not a task of TestRunner: %w", err)
 	}
 	if _, err := io.WriteString(out, script.Print); err != nil {
+		return 0, err
+	}
+	if _, err := io.WriteString(out, script.try(ctx)); err != nil {
 		return 0, err
 	}
 	starts, err := os.OpenFile(script.startsFile(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
@@ -47,6 +54,22 @@ func PlayJob(ctx context.Context, task string, out io.Writer) (exitCode int, err
 		return !script.Held || unreleased == nil || testOver != nil
 	})
 	return script.ExitCode, err
+}
+
+func (s jobScript) try(ctx context.Context) (managed string) {
+	if _, err := os.ReadFile(s.Read); err == nil {
+		managed += "read "
+	}
+	if err := os.WriteFile(s.Write, nil, 0o600); err == nil {
+		managed += "write "
+	}
+	if s.Connect != "" {
+		if conn, err := new(net.Dialer).DialContext(ctx, "tcp", s.Connect); err == nil {
+			conn.Close()
+			managed += "connect"
+		}
+	}
+	return managed
 }
 
 func pollUntil(ctx context.Context, done func() bool) error {

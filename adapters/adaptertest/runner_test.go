@@ -2,6 +2,7 @@ package adaptertest_test
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"testing"
 
@@ -19,6 +20,16 @@ func (forgetfulRunner) Detachable(runner.Job) bool { return false }
 func (forgetfulRunner) Reattach(context.Context, runner.Job) (runner.Outcome, error) {
 	return runner.Outcome{}, runner.ErrNotStarted
 }
+
+// trustingRunner claims to sandbox real jobs, and runs them as they are.
+type trustingRunner struct{ runner.Runner }
+
+func (trustingRunner) CanSandbox(context.Context) error { return nil }
+
+// fallingRunner says that it cannot sandbox, and runs such jobs all the same.
+type fallingRunner struct{ runner.Runner }
+
+func (fallingRunner) CanSandbox(context.Context) error { return errors.New("no sandbox") }
 
 func runnerWith(fault string) runner.Runner {
 	r := &fake.Runner{Unavailable: []string{"gone"}}
@@ -44,6 +55,12 @@ func runnerWith(fault string) runner.Runner {
 	if strings.HasPrefix(fault, "forgets") {
 		return forgetfulRunner{r}
 	}
+	switch fault {
+	case "only says sandboxed":
+		return trustingRunner{r}
+	case "runs without its sandbox":
+		return fallingRunner{r}
+	}
 	return r
 }
 
@@ -51,6 +68,7 @@ func TestRunnerSuiteCatchesFaults(t *testing.T) {
 	eachFaultIsCaught(t, map[string]string{
 		"retries": "Fails", "trims": "Succeeds", "cuts silently": "LongOutput", "succeeds when stopped": "TimesOut",
 		"forgets claims": "RacingRuns", "forgets outcomes": "OutcomeIsKept", "forgets origins": "OtherOrigin",
+		"only says sandboxed": "Sandbox", "runs without its sandbox": "Sandbox",
 	}, func(fault string) {
 		adaptertest.TestRunner(t, func(*testing.T) adaptertest.RunnerHarness {
 			return adaptertest.RunnerHarness{

@@ -2,6 +2,7 @@ package fake
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -20,15 +21,29 @@ type Runner struct {
 	Func func(ctx context.Context, job runner.Job) (runner.Outcome, error)
 	// Unavailable lists the candidates that cannot run.
 	Unavailable []string
+	// NoSandbox plays a machine without a sandbox. Otherwise a job that asks for
+	// one is reported as sandboxed, although nothing limits Func.
+	NoSandbox bool
 
 	mu   sync.Mutex
 	jobs []runner.Job
 }
 
 // Available implements [runner.Runner].
-func (r *Runner) Available(_ context.Context, job runner.Job) error {
+func (r *Runner) Available(ctx context.Context, job runner.Job) error {
 	if slices.Contains(r.Unavailable, job.Candidate) {
 		return fmt.Errorf("the fake runner lists %q as unavailable", job.Candidate)
+	}
+	if job.Sandbox != nil {
+		return r.CanSandbox(ctx)
+	}
+	return nil
+}
+
+// CanSandbox implements [runner.Sandboxer].
+func (r *Runner) CanSandbox(context.Context) error {
+	if r.NoSandbox {
+		return errors.New("the fake runner has no sandbox")
 	}
 	return nil
 }
@@ -38,13 +53,18 @@ func (r *Runner) Run(ctx context.Context, job runner.Job) (runner.Outcome, error
 	if err := r.Available(ctx, job); err != nil {
 		return runner.Outcome{Status: runner.Failed, Error: err.Error()}, nil
 	}
-	cancelled := runner.Outcome{Status: runner.Cancelled, Error: "cancelled"}
 	if ctx.Err() != nil {
-		return cancelled, nil
+		return runner.Outcome{Status: runner.Cancelled, Error: "cancelled"}, nil
 	}
 	r.mu.Lock()
 	r.jobs = append(r.jobs, job)
 	r.mu.Unlock()
+	out, err := r.play(ctx, job)
+	out.Sandboxed = job.Sandbox != nil
+	return out, err
+}
+
+func (r *Runner) play(ctx context.Context, job runner.Job) (runner.Outcome, error) {
 	if r.Func == nil {
 		return runner.Outcome{Status: runner.Succeeded, ExitCode: new(0), Output: job.Task}, nil
 	}
@@ -58,7 +78,7 @@ func (r *Runner) Run(ctx context.Context, job runner.Job) (runner.Outcome, error
 	out, err := r.Func(limited, job)
 	switch {
 	case err != nil && ctx.Err() != nil:
-		return cancelled, nil
+		return runner.Outcome{Status: runner.Cancelled, Error: "cancelled"}, nil
 	case err != nil && limited.Err() != nil:
 		return runner.Outcome{Status: runner.TimedOut, Error: fmt.Sprintf("timed out after %v", job.Timeout)}, nil
 	case err == nil && out.Status == "":

@@ -25,13 +25,17 @@ func TestRunnerConforms(t *testing.T) {
 		}
 		return out, err
 	}
-	adaptertest.TestRunner(t, func(*testing.T) adaptertest.RunnerHarness {
-		return adaptertest.RunnerHarness{
-			Open:        func() runner.Runner { return &fake.Runner{Func: play, Unavailable: []string{"gone"}} },
-			Job:         func(task string) runner.Job { return runner.Job{Task: task} },
-			Unavailable: runner.Job{Candidate: "gone"},
-		}
-	})
+	for _, noSandbox := range []bool{false, true} {
+		adaptertest.TestRunner(t, func(*testing.T) adaptertest.RunnerHarness {
+			return adaptertest.RunnerHarness{
+				Open: func() runner.Runner {
+					return &fake.Runner{Func: play, Unavailable: []string{"gone"}, NoSandbox: noSandbox}
+				},
+				Job:         func(task string) runner.Job { return runner.Job{Task: task} },
+				Unavailable: runner.Job{Candidate: "gone"},
+			}
+		})
+	}
 }
 
 func TestZeroRunnerEchoesAndRemembers(t *testing.T) {

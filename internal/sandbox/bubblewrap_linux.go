@@ -57,6 +57,9 @@ func (l *Limits) borrow(source, target string) error {
 func (l *Limits) startSandboxed(cmd *exec.Cmd) error {
 	l.hideSockets()
 	args := slices.Concat(l.namespaceArgs(), l.view.mountArgs(), []string{"--proc", "/proc", "--chdir", l.Dir})
+	if os.Geteuid() == 0 { // root needs no capability to change the kernel's settings
+		args = append(args, "--remount-ro", "/proc")
+	}
 	for _, pair := range l.Env {
 		name, value, _ := strings.Cut(pair, "=")
 		args = append(args, "--setenv", name, value)

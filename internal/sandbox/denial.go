@@ -24,10 +24,10 @@ const (
 
 // complaints are the system's errors as programs print them, in lower case.
 const (
-	readOnlyComplaints   = "read-only file system|erofs|resource busy|ebusy"
+	readOnlyComplaints   = "read-only file system|erofs|device or resource busy|ebusy"
 	permissionComplaints = "permission denied|eacces|operation not permitted|eperm"
 	missingComplaints    = "no such file|enoent|directory nonexistent|not found|cannot find module|does not exist"
-	networkComplaints    = "network is unreachable|enetunreach|eai_again|enotfound|failure in name resolution|could not resolve|" +
+	networkComplaints    = "network is unreachable|enotcached|enetunreach|eai_again|enotfound|failure in name resolution|could not resolve|" +
 		"couldn't resolve|no such host|dial tcp: lookup|econnrefused|connection refused|couldn't connect|could not connect|failed to connect"
 	privilegeComplaints = "no new privileges|bwrap: |effective uid is not 0|newuidmap|snap-confine"
 )

@@ -79,7 +79,8 @@ func (t Tool) Prepare(ctx context.Context, p Policy) (*Limits, error) {
 	config := readGitConfig(ctx, p.Dir)
 	l.showToolchains()
 	l.showWorkspace()
-	if err := errors.Join(l.useProjectCaches("sandbox", p.Network), l.showSettings(config)); err != nil {
+	// The settings come first: the caches change the variables that lead to them.
+	if err := errors.Join(l.showSettings(config), l.useProjectCaches("sandbox", p.Network)); err != nil {
 		return nil, err
 	}
 	l.showAllowed()
