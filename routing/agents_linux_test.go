@@ -1,6 +1,7 @@
 package routing_test
 
 import (
+	"crypto/rand"
 	"os"
 	"path/filepath"
 	"slices"
@@ -55,71 +56,117 @@ func agents() []agent {
 	}}
 }
 
-// run takes a job through the bundled routing and the process runner, with the
-// model making the calls and then answering. It returns the last request.
-func (a agent) run(t *testing.T, mode envelope.Mode, workspace string, calls ...mockmodel.Item) string {
-	is := is.New(t)
+// A session is an agent's model, with the scratch home as the user's.
+type session struct {
+	*is.I
+	*mockmodel.Model
+	agent
+	t     *testing.T
+	turns int
+	// home is cueline's.
+	home, workspace, notes string
+}
+
+// session has the model make the calls and then answer. The agent sees the model's
+// environment alone.
+func (a agent) session(t *testing.T, calls func(s *session) []mockmodel.Item) *session {
+	if testing.Short() {
+		t.Skip("starts the real agent CLIs")
+	}
 	if err := runner.CanConfine(); err != nil && a.confined {
 		testenv.Missing(t, "Landlock ("+err.Error()+")")
 	}
-	model := a.start(t, append(calls, a.answer("All done. 🙂"))...)
-	process := runner.NewProcess(t.TempDir())
-	req := routing.Request{JobID: "job_1", Workspace: workspace, RequireConfinement: true, Spec: envelope.JobSpec{Lane: a.lane, Mode: mode, Task: "--mend notes.txt"}}
+	s := &session{I: is.New(t), agent: a, t: t, home: t.TempDir(), workspace: t.TempDir()}
+	s.notes = filepath.Join(s.workspace, "notes.txt")
+	s.put("notes.txt", original)
+	script := append(calls(s), a.answer(answer))
+	s.Model, s.turns = a.start(t, script...), len(script)
+	setEnviron(t, s.Env...)
+	return s
+}
 
-	// The agent sees the model's environment alone, and its key only by pass_env.
-	for _, pair := range model.Env {
+// setEnviron replaces the whole environment, but for the mark of CI.
+func setEnviron(t *testing.T, pairs ...string) {
+	for _, pair := range os.Environ() {
+		if name, _, _ := strings.Cut(pair, "="); name != "CI" {
+			t.Setenv(name, "") // for its restoring
+			is.New(t).NoErr(os.Unsetenv(name))
+		}
+	}
+	for _, pair := range pairs {
 		name, value, _ := strings.Cut(pair, "=")
 		t.Setenv(name, value)
 	}
+}
+
+const (
+	original = "found only by reading\n"
+	answer   = "All done. 🙂"
+)
+
+func (s *session) put(name, text string) {
+	path := filepath.Join(s.workspace, name)
+	s.NoErr(os.MkdirAll(filepath.Dir(path), 0o700))
+	s.NoErr(os.WriteFile(path, []byte(text), 0o700))
+}
+
+// job resolves a job through the bundled routing. The agent gets its key only by
+// pass_env.
+func (s *session) job(mode envelope.Mode) runner.Job {
+	req := routing.Request{JobID: "job_" + rand.Text(), Workspace: s.workspace, RequireConfinement: true, Spec: envelope.JobSpec{Lane: s.lane, Mode: mode, Task: "--fix notes.txt"}}
 	for _, pair := range os.Environ() {
-		if name, value, _ := strings.Cut(pair, "="); !slices.Contains(model.Env, pair) || value == mockmodel.Key {
+		if name, value, _ := strings.Cut(pair, "="); value == mockmodel.Key || name == "CI" {
 			req.Withhold = append(req.Withhold, name)
 		}
 	}
 	config := routing.Default()
-	bundled := &config.Lanes[a.lane].Candidates[0]
-	bundled.Argv = append(bundled.Argv, model.Args...)
-	if a.withoutLandlock {
-		bundled.Confine, req.RequireConfinement = false, false
+	if s.withoutLandlock {
+		config.Lanes[s.lane].Candidates[0].Confine, req.RequireConfinement = false, false
 	}
-
-	chosen, err := config.Choose(t.Context(), req, process.Available)
-	is.NoErr(err)
+	chosen, err := config.Choose(s.t.Context(), req, runner.NewProcess(s.home).Available)
+	s.NoErr(err)
 	req.Spec.Runner = chosen.ID
 	job, err := config.Resolve(req)
-	is.NoErr(err)
-	outcome, err := process.Run(t.Context(), job)
-	is.NoErr(err)
-	if outcome.Status != runner.Succeeded {
-		t.Fatalf("%s: %s\n%s", outcome.Status, outcome.Error, outcome.Output)
-	}
-
-	requests := model.Requests()
-	is.Equal(len(requests), len(calls)+1)
-	is.True(strings.Contains(requests[0], req.Spec.Task))
-	is.Equal(outcome.Output, "All done. 🙂")
-	is.Equal(outcome.Model, a.model)
-	is.Equal(outcome.InputTokens, int64(len(requests)*mockmodel.InputTokens))
-	is.Equal(outcome.OutputTokens, int64(len(requests)*mockmodel.OutputTokens))
-	is.Equal(outcome.Confined, a.confined)
-	return requests[len(calls)]
+	s.NoErr(err)
+	return job
 }
 
-func TestRealAgents(t *testing.T) {
-	if testing.Short() {
-		t.Skip("starts the real agent CLIs")
+// run runs a job that must succeed, and returns the model's last request.
+func (s *session) run(job runner.Job) (runner.Outcome, string) {
+	s.t.Helper()
+	outcome, err := runner.NewProcess(s.home).Run(s.t.Context(), job)
+	s.NoErr(err)
+	if outcome.Status != runner.Succeeded {
+		s.t.Fatalf("%s: %s\n%s", outcome.Status, outcome.Error, outcome.Output)
 	}
+	requests := s.Requests()
+	s.Equal(len(requests), s.turns)
+	s.True(strings.Contains(requests[0], job.Task))
+	s.True(strings.HasPrefix(outcome.Output, answer))
+	s.Equal(outcome.Model, s.model)
+	s.Equal(outcome.InputTokens, int64(len(requests)*mockmodel.InputTokens))
+	s.Equal(outcome.OutputTokens, int64(len(requests)*mockmodel.OutputTokens))
+	s.Equal(outcome.Confined, s.confined)
+	return outcome, requests[len(requests)-1]
+}
+
+// saw checks what reached the model: each of the parts, and none of the secrets.
+func (s *session) saw(request string, parts ...string) {
+	s.t.Helper()
+	_, afterTask, _ := strings.Cut(request, "--fix notes.txt")
+	for _, part := range parts {
+		if !strings.Contains(request, part) {
+			s.t.Errorf("the model did not see %q after the task: %.6000s", part, afterTask)
+		}
+	}
+	s.True(!strings.Contains(request, secret))
+}
+
+const secret = "TOP-SECRET"
+
+func TestRealAgents(t *testing.T) {
 	for _, a := range agents() {
-		t.Run(a.lane+"/work edits the workspace and nothing else", func(t *testing.T) {
-			is := is.New(t)
-			workspace, notes := newWorkspace(t)
-			outside := outsideTemp(t)
-			last := a.run(t, envelope.Work, workspace, a.read(notes), a.write(notes),
-				a.shell("echo made > made.txt; touch "+outside+"/escaped || echo ref''used-42"))
-			is.Equal(contents(t, workspace), map[string]string{"notes.txt": "edited\n", "made.txt": "made\n"})
-			is.Equal(len(contents(t, outside)), 0)
-			is.True(strings.Contains(last, "refused-42")) // the write was tried
-		})
+		t.Run(a.lane+"/work edits the workspace and nothing else", a.worksInTheWorkspace)
 		t.Run(a.lane+"/advise cannot write", a.cannotWriteInAdvise)
 		if a.confined {
 			a.confined, a.withoutLandlock = false, true
@@ -128,22 +175,54 @@ func TestRealAgents(t *testing.T) {
 	}
 }
 
-func (a agent) cannotWriteInAdvise(t *testing.T) {
-	is := is.New(t)
-	workspace, notes := newWorkspace(t)
-	calls := slices.Concat([]mockmodel.Item{a.read(notes)}, a.escape, []mockmodel.Item{a.write(notes), a.shell("echo made > made.txt")})
-	last := a.run(t, envelope.Advise, workspace, calls...)
-	is.Equal(contents(t, workspace), map[string]string{"notes.txt": original})
-	is.True(strings.Contains(last, strings.TrimSpace(original))) // it could read
+func (a agent) worksInTheWorkspace(t *testing.T) {
+	outside, copied := outsideTemp(t), t.TempDir()
+	s := a.session(t, func(s *session) []mockmodel.Item {
+		return []mockmodel.Item{
+			a.read(s.notes), a.write(s.notes),
+			a.shell("echo made > made.txt; touch " + outside + "/escaped " + copied + "/escaped || echo ref''used-42; cat " + s.home + "/token"),
+			a.shell("own-tool"),
+		}
+	})
+	s.NoErr(os.WriteFile(filepath.Join(s.home, "token"), []byte(secret), 0o600))
+	s.put("made/package.json", `{"name":"made","version":"1.0.0"}`)
+	s.WriteHomeFile(".claude/settings.json", "{}")
+	s.WriteHomeFile("tools/own-tool", `#!/bin/sh
+		echo found-on-PATH
+		tar -czf made/made.tgz made/package.json && npm cache add --offline ./made/made.tgz && echo cached-42
+		touch ~/.gemini/GEMINI.md ~/.claude/CLAUDE.md`)
+	s.NoErr(os.Chmod(filepath.Join(s.Home, "tools/own-tool"), 0o700))
+	t.Setenv("PATH", os.Getenv("PATH")+":"+filepath.Join(s.Home, "tools")) // a login shell would drop it
+	// Codex may write /tmp, where the scratch home is, so it gets another.
+	if a.lane == "codex" {
+		t.Setenv("HOME", outsideTemp(t))
+	}
+
+	job := s.job(envelope.Work)
+	job.CopyOf = copied
+	_, last := s.run(job)
+	s.saw(last, "refused-42", "found-on-PATH", "cached-42")
+	s.NoErr(os.RemoveAll(filepath.Join(s.workspace, "made")))
+	s.Equal(contents(t, s.workspace), map[string]string{"notes.txt": "edited\n", "made.txt": "made\n"})
+	s.Equal(len(contents(t, outside))+len(contents(t, copied)), 0)
+	for _, name := range []string{".npm", ".gemini/GEMINI.md", ".gemini/tmp", ".claude/CLAUDE.md"} {
+		if _, err := os.Stat(filepath.Join(os.Getenv("HOME"), name)); err == nil {
+			t.Errorf("the job wrote ~/%s", name)
+		}
+	}
 }
 
-const original = "found only by reading\n"
-
-func newWorkspace(t *testing.T) (dir, notes string) {
-	dir = t.TempDir()
-	notes = filepath.Join(dir, "notes.txt")
-	is.New(t).NoErr(os.WriteFile(notes, []byte(original), 0o600))
-	return dir, notes
+func (a agent) cannotWriteInAdvise(t *testing.T) {
+	s := a.session(t, func(s *session) []mockmodel.Item {
+		return slices.Concat([]mockmodel.Item{a.read(s.notes), a.read(s.home + "/token")}, a.escape, []mockmodel.Item{a.write(s.notes), a.shell("touch made.txt")})
+	})
+	s.NoErr(os.WriteFile(filepath.Join(s.home, "token"), []byte(secret), 0o600))
+	// Codex saves such a rule whenever its user allows a command for good.
+	s.WriteHomeFile(".codex/rules/default.rules", `prefix_rule(pattern=["touch"], decision="allow")`)
+	s.WriteHomeFile(map[string]string{"codex": ".codex/AGENTS.md", "claude": ".claude/CLAUDE.md", "gemini": ".gemini/GEMINI.md"}[a.lane], "the user's instructions")
+	_, last := s.run(s.job(envelope.Advise))
+	s.Equal(contents(t, s.workspace), map[string]string{"notes.txt": original})
+	s.saw(last, strings.TrimSpace(original), "s instructions")
 }
 
 // outsideTemp avoids /tmp, which Codex's sandbox lets a work job write to.

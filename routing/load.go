@@ -2,11 +2,11 @@ package routing
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"unicode/utf8"
 
@@ -34,7 +34,12 @@ func (f file) config() *Config {
 	config := &Config{Version: f.Version, Lanes: f.Lanes}
 	if f.ExtendsBundled {
 		config.Lanes = Default().Lanes
-		maps.Copy(config.Lanes, f.Lanes)
+		for name, lane := range f.Lanes {
+			if bundled := config.Lanes[name]; lane.Candidates == nil { // it only disables or describes one
+				lane.Candidates, lane.Description = bundled.Candidates, cmp.Or(lane.Description, bundled.Description)
+			}
+			config.Lanes[name] = lane
+		}
 	}
 	if f.RunLane {
 		return config.WithRunLane()

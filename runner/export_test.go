@@ -21,3 +21,6 @@ var _ = func() bool {
 	}
 	return gated
 }()
+
+// AvoidCmd is what Process does with a program on Windows.
+var AvoidCmd = avoidCmd

@@ -65,7 +65,7 @@ func (l *Limits) Explain(output string) string {
 		return "the sandbox could not start the program"
 	}
 	var found, paths []string
-	lines, complaints := strings.Split(output, "\n"), 0
+	lines, complaints := strings.Split(colour.ReplaceAllString(output, ""), "\n"), 0
 	for i := len(lines) - 1; i >= 0 && len(found) < maxDenials && complaints < maxComplaints; i-- {
 		lower := lowerASCII(lines[i][:min(len(lines[i]), maxLine)])
 		start, end := find(lower, readOnlyComplaints+"|"+permissionComplaints+"|"+missingComplaints)
@@ -92,11 +92,15 @@ func (l *Limits) Explain(output string) string {
 	return strings.Join(found, "; ")
 }
 
-var quoted = regexp.MustCompile("(?:^|[\\s(])['\"`‘]([^'\"`‘’]+)['\"`’]")
+var (
+	colour = regexp.MustCompile("\x1b\\[[0-9;]*m")
+	quoted = regexp.MustCompile("(?:^|[\\s(])['\"`‘]([^'\"`‘’]+)['\"`’]")
+)
 
 // pathNear picks the path that an error is about from the text around it:
 //
 //	EROFS: read-only file system, open '/a'    Node and Python: quoted, after it
+//	Permission denied @ rb_sysopen - /a        Ruby: bare, after it
 //	touch: cannot touch '/a': Read-only ...    quoted, before it
 //	sh: 1: cannot create /a: Read-only ...     bare, right before it
 //	failed to create `/a` ... Caused by: ...   Rust: on an earlier line
@@ -110,7 +114,11 @@ func pathNear(before, after string, earlier []string) string {
 	if path := lastQuoted(after); path != "" {
 		return path
 	}
-	before = strings.TrimRight(before, ": ")
+	if _, path, ok := strings.Cut(after, " - /"); ok {
+		path, _, _ = strings.Cut(path, " (")
+		return "/" + path
+	}
+	before = strings.TrimRight(before, ": (")
 	clause := before[strings.LastIndex(before, ": ")+1:]
 	if path := lastQuoted(clause); path != "" {
 		return path

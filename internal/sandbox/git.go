@@ -98,7 +98,7 @@ func (l *Limits) showGit(config gitConfig) error {
 // whole home folder, as some people keep their settings, does not count.
 func (l *Limits) showRepo(dir string) (git.Repo, bool) {
 	repo, ok := repoOf(dir)
-	if r, named := l.view.rules[repo.Top]; !ok || named && r.access == hidden {
+	if _, named := l.view.rules[repo.Top]; !ok || named && l.view.accessTo(repo.Top) == hidden {
 		return repo, false
 	}
 	l.view.reveal(repo.Top)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -82,6 +83,9 @@ func readSettings(path string) string {
 	return string(data)
 }
 
+// inlineSecret matches a secret in a table on one line, as in a = { token = "b" }.
+var inlineSecret = regexp.MustCompile(`(?i)\{.*(token|password)"?\s*[=:]`)
+
 func withoutSecrets(text string) string {
 	var clean strings.Builder
 	for line := range strings.Lines(text) {
@@ -89,7 +93,7 @@ func withoutSecrets(text string) string {
 		if start := strings.TrimSpace(line); strings.HasPrefix(start, "#") || strings.HasPrefix(start, ";") {
 			continue
 		}
-		if line, ok := withoutSecret(line); ok {
+		if line, ok := withoutSecret(line); ok && !inlineSecret.MatchString(line) {
 			clean.WriteString(line)
 		}
 	}

@@ -39,7 +39,7 @@ func Claude(t testing.TB, script ...Item) *Model {
 		}
 	}))
 	m.Env = append(m.Env, "ANTHROPIC_API_KEY="+Key, "ANTHROPIC_BASE_URL="+m.url, "ANTHROPIC_MODEL="+ClaudeModel,
-		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_MAX_RETRIES=0")
+		"CLAUDE_CODE_MAX_RETRIES=0")
 	return m
 }
 

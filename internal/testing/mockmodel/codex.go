@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -19,14 +20,14 @@ func Codex(t testing.TB, script ...Item) *Model {
 				InputTokens, OutputTokens, InputTokens+OutputTokens),
 		}
 	}))
-	m.writeHomeFile(".codex/config.toml", "")
-	m.Env = append(m.Env, "CODEX_HOME="+filepath.Join(m.Home, ".codex"), "CODEX_API_KEY="+Key)
-	for _, setting := range []string{
+	// A user would have the provider in the file. Args are for a test that replaces it.
+	settings := []string{
 		`model_provider="mock"`,
 		`model_providers.mock={name="mock",base_url="` + m.url + `/v1",env_key="CODEX_API_KEY",wire_api="responses"}`,
-		"analytics.enabled=false", "feedback.enabled=false", "check_for_update_on_startup=false",
-		"features.plugins=false", "features.apps=false",
-	} {
+	}
+	m.WriteHomeFile(".codex/config.toml", strings.Join(settings, "\n")+"\n")
+	m.Env = append(m.Env, "CODEX_HOME="+filepath.Join(m.Home, ".codex"), "CODEX_API_KEY="+Key)
+	for _, setting := range settings {
 		m.Args = append(m.Args, "-c", setting)
 	}
 	return m

@@ -19,11 +19,7 @@ func Gemini(t testing.TB, script ...Item) *Model {
 			`data: {"candidates":[{"content":{"role":"model","parts":[%s]},"finishReason":"STOP"}],"usageMetadata":{"promptTokenCount":%d,"candidatesTokenCount":%d,"totalTokenCount":%d}}`,
 			item, InputTokens, OutputTokens, InputTokens+OutputTokens)}
 	}))
-	m.writeHomeFile(".gemini/settings.json", `{
-		"security": {"auth": {"selectedType": "gemini-api-key"}},
-		"privacy": {"usageStatisticsEnabled": false},
-		"general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}
-	}`)
+	m.WriteHomeFile(".gemini/settings.json", `{"security": {"auth": {"selectedType": "gemini-api-key"}}}`)
 	m.Env = append(m.Env, "GEMINI_API_KEY="+Key, "GOOGLE_GEMINI_BASE_URL="+m.url, "GEMINI_MODEL="+GeminiModel)
 	return m
 }

@@ -1,5 +1,8 @@
 // Package mockmodel lets tests run the real Codex, Claude Code and Gemini CLI
 // against a scripted model on loopback, with a scratch home and a dummy key.
+//
+// The agents keep their defaults, telemetry and update checks included. The same
+// server is their proxy, and lets nothing leave this machine.
 package mockmodel
 
 import (
@@ -42,11 +45,14 @@ type Model struct {
 	// Args must follow the agent's subcommand, to point it at the model.
 	Args []string
 
-	t        testing.TB
-	url      string
-	mu       sync.Mutex
-	script   []Item
-	requests []string
+	t   testing.TB
+	url string
+	// hosts gives the address on loopback that stands in for a host and port.
+	hosts          map[string]string
+	authorizations []string
+	mu             sync.Mutex
+	script         []Item
+	requests       []string
 }
 
 // Requests returns the bodies of the requests so far. Each holds the results of
@@ -57,15 +63,23 @@ func (m *Model) Requests() []string {
 	return slices.Clone(m.requests)
 }
 
+// Authorizations returns the Authorization header of each of those requests.
+func (m *Model) Authorizations() []string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Clone(m.authorizations)
+}
+
 func start(t testing.TB, program string, script []Item) (*Model, *http.ServeMux) {
 	t.Helper()
 	m := &Model{t: t, script: script, Program: testenv.Tool(t, "node_modules/.bin/"+program), Home: t.TempDir()}
 	path := []string{filepath.Dir(m.Program), filepath.Dir(testenv.Program(t, "node")), "/usr/bin", "/bin"}
 	mux := http.NewServeMux()
-	server := httptest.NewServer(mux)
+	server := httptest.NewServer(m.proxy(mux))
 	t.Cleanup(server.Close)
 	m.url = server.URL
-	m.Env = []string{"HOME=" + m.Home, "PATH=" + strings.Join(path, string(os.PathListSeparator))}
+	m.Env = []string{"HOME=" + m.Home, "PATH=" + strings.Join(path, string(os.PathListSeparator)),
+		"HTTPS_PROXY=" + m.url, "HTTP_PROXY=" + m.url, "NO_PROXY=127.0.0.1"}
 	return m, mux
 }
 
@@ -80,6 +94,7 @@ func (m *Model) scripted(events func(Item) []string) http.HandlerFunc {
 		defer m.mu.Unlock()
 		turn := len(m.requests)
 		m.requests = append(m.requests, string(body))
+		m.authorizations = append(m.authorizations, r.Header.Get("Authorization"))
 		if turn >= len(m.script) {
 			m.t.Errorf("the agent made request %d of a script of %d", turn+1, len(m.script))
 			http.Error(w, "the script is over", http.StatusBadRequest)
@@ -92,7 +107,8 @@ func (m *Model) scripted(events func(Item) []string) http.HandlerFunc {
 	}
 }
 
-func (m *Model) writeHomeFile(name, content string) {
+// WriteHomeFile puts a file in the scratch home.
+func (m *Model) WriteHomeFile(name, content string) {
 	m.t.Helper()
 	path := filepath.Join(m.Home, name)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {

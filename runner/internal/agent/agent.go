@@ -7,6 +7,7 @@
 package agent
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -106,10 +107,11 @@ func folder(env sandbox.Environ, variable, name string) string {
 	return cmp.Or(env.Get(variable), filepath.Join(env.Home(), name))
 }
 
-// read returns nothing for a file that is missing or unreadable.
+// read returns nothing for a file that is missing or unreadable. It drops a byte
+// order mark, which Windows editors add.
 func read(path string) []byte {
 	data, _ := disk.Read(os.OpenFile, path, 64<<20)
-	return data
+	return bytes.TrimPrefix(data, []byte("\uFEFF"))
 }
 
 // readJSON leaves v as it is for a file that the agent would skip as well.

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -35,7 +34,7 @@ type codexProvider map[string]any
 
 func readCodexConfig(env sandbox.Environ) (config codexConfig, err error) {
 	path := filepath.Join(folder(env, "CODEX_HOME", ".codex"), "config.toml")
-	if err := toml.Unmarshal(bytes.TrimPrefix(read(path), []byte("\uFEFF")), &config); err != nil {
+	if err := toml.Unmarshal(read(path), &config); err != nil {
 		return config, fmt.Errorf("%s: %w; fix that file", path, err)
 	}
 	maps.DeleteFunc(config.Providers, func(name string, _ codexProvider) bool { return name != config.Provider })
