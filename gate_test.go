@@ -129,7 +129,7 @@ func TestChecksAreConfined(t *testing.T) {
 	g.write("tests/run.sh", "touch "+outside+"/x")
 	check := g.refused("the check").Jobs[0]
 	g.Equal(check.Confinement, controller.Confined)
-	g.holds(check.Error, "--check-writable")
+	g.holds(check.Error, "cueline continue test --allow-write")
 
 	g = gated(t, fake.Complete("Done."))
 	g.write("tests/run.sh", "touch "+outside+"/x")

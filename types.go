@@ -57,7 +57,8 @@ type (
 
 // What a signal can say.
 type (
-	// A Message is a [Cancel], a [Note], a [Decision], an [Answer] or an [AcceptGit].
+	// A Message is a [Cancel], a [Note], a [Decision], an [Answer], an [Interrupt]
+	// or an [AcceptGit].
 	Message = controller.Message
 	// Cancel ends a run for good, or one job of it.
 	Cancel = controller.Cancel
@@ -65,6 +66,8 @@ type (
 	Note = controller.Note
 	// Decision approves or denies a held dispatch.
 	Decision = controller.Decision
+	// Interrupt stops a live agent, to redirect it or to hold it.
+	Interrupt = controller.Interrupt
 	// AcceptGit accepts the git settings and hooks that a job has changed.
 	AcceptGit = controller.AcceptGit
 	// Answer carries the controller's reply to the open turn.
@@ -86,6 +89,13 @@ const (
 	ContextNone   = runstate.ContextNone
 	EvidenceJSON  = runstate.EvidenceJSON
 	EvidencePlain = runstate.EvidencePlain
+)
+
+// The values of [Policy.Network].
+const (
+	NetworkAllow = runstate.NetworkAllow
+	NetworkAsk   = runstate.NetworkAsk
+	NetworkDeny  = runstate.NetworkDeny
 )
 
 // The values of [Policy.Work].

@@ -19,6 +19,7 @@ type (
 	Policy         = runstate.Policy
 	ContextPolicy  = runstate.ContextPolicy
 	EvidenceFormat = runstate.EvidenceFormat
+	NetworkPolicy  = runstate.NetworkPolicy
 	WorkPolicy     = runstate.WorkPolicy
 	Check          = runstate.Check
 	Status         = runstate.Status
@@ -42,6 +43,7 @@ const (
 	CodeStagnant         = runstate.CodeStagnant
 	CodeApprovalRequired = runstate.CodeApprovalRequired
 	CodeQuestion         = runstate.CodeQuestion
+	CodeJobHeld          = runstate.CodeJobHeld
 	CodeGitChanged       = runstate.CodeGitChanged
 	CodeRepairExhausted  = runstate.CodeRepairExhausted
 	CodeControllerFailed = runstate.CodeControllerFailed
@@ -59,6 +61,7 @@ const (
 	CodePolicyInvalid   = runstate.CodePolicyInvalid
 	CodePolicyFixed     = runstate.CodePolicyFixed
 	CodeSecretMissing   = runstate.CodeSecretMissing
+	CodeNoSandbox       = runstate.CodeNoSandbox
 	CodeUploadRefused   = runstate.CodeUploadRefused
 	CodeFollowUpRefused = runstate.CodeFollowUpRefused
 	CodeRoutingInvalid  = runstate.CodeRoutingInvalid
@@ -100,6 +103,7 @@ const (
 	EventTreeObserved        = runstate.EventTreeObserved
 	EventCompletionRequested = runstate.EventCompletionRequested
 	EventCompletionRefused   = runstate.EventCompletionRefused
+	EventJobInterrupted      = runstate.EventJobInterrupted
 	EventGitAccepted         = runstate.EventGitAccepted
 	EventNoteAdded           = runstate.EventNoteAdded
 	EventCancelRequested     = runstate.EventCancelRequested
@@ -107,8 +111,10 @@ const (
 	WorkerJob = runstate.WorkerJob
 	CheckJob  = runstate.CheckJob
 	ReviewJob = runstate.ReviewJob
+	MergeJob  = runstate.MergeJob
 
 	Confined               = runstate.Confined
+	Sandboxed              = runstate.Sandboxed
 	BuiltIn                = runstate.BuiltIn
 	SelfSandboxed          = runstate.SelfSandboxed
 	Unconfined             = runstate.Unconfined
@@ -123,6 +129,10 @@ const (
 
 	EvidenceJSON  = runstate.EvidenceJSON
 	EvidencePlain = runstate.EvidencePlain
+
+	NetworkAllow = runstate.NetworkAllow
+	NetworkAsk   = runstate.NetworkAsk
+	NetworkDeny  = runstate.NetworkDeny
 
 	WorkAllow = runstate.WorkAllow
 	WorkAsk   = runstate.WorkAsk

@@ -25,6 +25,8 @@ func (d deps) runBuiltin(ctx context.Context, t core.JobTask) ran {
 		return builtinOutcome(d.files.Read(ctx, dir, task))
 	case "search":
 		return builtinOutcome(d.files.Search(ctx, dir, task))
+	case string(MergeJob):
+		return d.merge(ctx, t)
 	case "edit":
 		return builtinOutcome(d.files.Edit(ctx, builtin.EditJob{ID: t.Job.ID, Dir: dir, Task: task, Owns: t.Owns, Seen: t.Seen, ChangedByOthers: t.ByOthers}))
 	}
@@ -34,7 +36,13 @@ func (d deps) runBuiltin(ctx context.Context, t core.JobTask) ran {
 // reattachBuiltin finishes an edit from its journal. The others change nothing,
 // so one whose answer never reached the log may as well never have started.
 func (d deps) reattachBuiltin(ctx context.Context, t core.JobTask) ran {
-	if t.Builtin != "edit" {
+	if t.Merge != nil && t.Resolved.Origin == d.builtinOrigin() {
+		// A merge may be half done, and doing it again skips the files that are.
+		lease, _ := d.files.Lock(ctx)
+		defer lease.Release()
+		return d.merge(ctx, t)
+	}
+	if t.Builtin != "edit" && t.Merge == nil {
 		return ran{err: runner.ErrNotStarted}
 	}
 	if t.Resolved.Origin != d.builtinOrigin() {
@@ -79,7 +87,7 @@ func (d deps) checkFile(ctx context.Context, t core.JobTask) error {
 	if !c.Changed {
 		return nil
 	}
-	changes, err := d.files.Changes(ctx, filetree.Span{From: t.OwnBase, To: t.Job.TreeBefore})
+	changes, err := d.original.Changes(ctx, filetree.Span{From: t.OwnBase, To: t.Job.TreeBefore})
 	if err != nil || !slices.ContainsFunc(changes[0], filetree.Under(c.Path)) {
 		return cmp.Or(err, fmt.Errorf("%s has not changed since the run began", c.Path))
 	}

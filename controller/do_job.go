@@ -16,6 +16,10 @@ func (d deps) prepareJob(ctx context.Context, e core.PrepareJob) taskResult {
 	if halt != nil {
 		return taskResult{halt: halt}
 	}
+	if t.Copy != nil { // it only needed the checkpoint
+		lease.Release()
+		lease = nil
+	}
 	return taskResult{events: []core.Payload{t.Started()}, lease: lease}
 }
 
@@ -47,6 +51,8 @@ type ran struct {
 	err error
 	// shown holds the version of each file that a built-in showed or wrote.
 	shown map[string]string
+	// copyNotes says what an isolated job's copy had of the ignored dependencies.
+	copyNotes []string
 }
 
 func ranAs(o runner.Outcome, err error) ran { return ran{Outcome: o, err: err} }
@@ -56,6 +62,9 @@ func ranAs(o runner.Outcome, err error) ran { return ran{Outcome: o, err: err} }
 // start, or the runner says so.
 func (d deps) runJob(ctx context.Context, e core.RunJob, lease *workspace.Lease) taskResult {
 	t, result := e.JobTask, ran{err: runner.ErrNotStarted}
+	if t.Copy != nil {
+		d = d.inCopy(t.Copy.Path)
+	}
 	if !e.Start {
 		result = d.reattach(ctx, t)
 	}
@@ -88,7 +97,10 @@ func (d deps) runJob(ctx context.Context, e core.RunJob, lease *workspace.Lease)
 		f.Outcome.Output, f.Outcome.Tail = "[cueline left the output out, since the process that cancelled the job could not mask the run's secrets]", ""
 	}
 
-	if core.Writes(t.Job) && t.Start.Tree != "" {
+	d.explainFailure(context.WithoutCancel(ctx), t, &f)
+	if f.CopyNotes = result.copyNotes; t.Copy != nil {
+		d.lookAtCopy(context.WithoutCancel(ctx), t, &f)
+	} else if core.Writes(t.Job) && t.Start.Tree != "" {
 		if lease == nil {
 			// Without the lock the checkpoint is still worth having: it is marked late.
 			lease, _ = d.files.Lock(ctx)
@@ -118,7 +130,15 @@ func (d deps) reattach(ctx context.Context, t core.JobTask) ran {
 	return ran{err: runner.ErrLost}
 }
 
-func (d deps) startJob(ctx context.Context, t core.JobTask, lease *workspace.Lease) ran {
+func (d deps) startJob(ctx context.Context, t core.JobTask, lease *workspace.Lease) (result ran) {
+	if t.Copy != nil && t.Unroutable == nil {
+		var notes []string
+		notes, t.Unroutable = d.makeCopy(ctx, &t)
+		defer func() { result.copyNotes = notes }()
+	}
+	if t.Resolved.Sandbox != nil && t.Unroutable == nil { // this driver's runner may be another
+		t.Unroutable = runner.CanSandbox(context.WithoutCancel(ctx), d.Runner)
+	}
 	// An earlier job may have put a link where this one's folder was.
 	if t.Dir != "" && t.Unroutable == nil {
 		_, t.Unroutable = d.files.Resolve(".", t.Dir)
@@ -129,6 +149,7 @@ func (d deps) startJob(ctx context.Context, t core.JobTask, lease *workspace.Lea
 	case t.Builtin != "":
 		return d.runBuiltin(ctx, t)
 	}
+	t.Resolved.Owns = t.Owns
 	t.Resolved.Hold = lease.Files()
 	return ranAs(d.Runner.Run(ctx, inEnvironment(t.Resolved, d.setup.Environment)))
 }

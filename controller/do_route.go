@@ -26,7 +26,7 @@ func (d deps) routeJob(ctx context.Context, setup core.Setup, job core.JobToRout
 	f.Owns, f.OwnsErr = mapPaths(job.Spec.Owns, func(path string) (string, error) { return d.files.Resolve(cmp.Or(f.Dir, "."), path) })
 
 	req := setup.Request(job.Spec)
-	req.JobID, req.Dir = job.ID, filepath.Join(setup.Workdir, filepath.FromSlash(f.Dir))
+	req.JobID, req.Dir = job.ID, filepath.Join(req.Workspace, filepath.FromSlash(f.Dir))
 	candidate, err := setup.Routing.Choose(ctx, req, d.available(setup))
 	if f.Candidate = candidate.ID; err != nil {
 		f.CandidateErr = routingFailure(err)

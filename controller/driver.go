@@ -58,9 +58,11 @@ type deps struct {
 	Config
 	runID string
 	setup core.Setup
-	files tree
-	mask  core.Mask
-	env   *secret.EnvFiles
+	// files is where jobs run, and original the workspace itself. They differ only
+	// for an isolated job.
+	files, original tree
+	mask            core.Mask
+	env             *secret.EnvFiles
 	// onlyCancel says that the process is not the run's own driver, and only ends cancelled jobs.
 	onlyCancel bool
 }
@@ -70,8 +72,9 @@ func (c Config) newDriver(r *core.Run) *driver {
 	env := secret.NewEnvFiles(setup.Workdir)
 	mask := c.masker(slices.Concat(r.Driver().Withhold, setup.Environment.Masked), setup.Routing, env)
 	_, canCancel := c.Browser.(Canceler)
+	files := c.openMasked(setup, mask)
 	return &driver{
-		deps: deps{Config: c, runID: r.ID(), setup: setup, files: c.openMasked(setup, mask), mask: mask, env: env},
+		deps: deps{Config: c, runID: r.ID(), setup: setup, files: files, original: files, mask: mask, env: env},
 		run:  r, synced: r.Head(), snapshotted: r.Head().Sequence,
 		tasks: map[core.TaskID]*activeTask{}, results: make(chan taskResult), leases: map[string]*workspace.Lease{},
 		in: core.Input{

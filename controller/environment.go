@@ -13,13 +13,6 @@ import (
 	"github.com/cueline-go/cueline/runner"
 )
 
-// toolchainEnv names the variables that decide which tools a job finds and how they
-// build. docs/recovery.md has the same list.
-const toolchainEnv = `PATH CC CXX CFLAGS CXXFLAGS LDFLAGS PKG_CONFIG_PATH LD_LIBRARY_PATH
-	GOROOT GOPATH GOBIN GOFLAGS GOPROXY GOPRIVATE GONOSUMDB GOTOOLCHAIN GOWORK GOCACHE GOMODCACHE CGO_ENABLED
-	VIRTUAL_ENV CONDA_PREFIX PYTHONPATH PYENV_VERSION NODE_ENV NODE_PATH NODE_OPTIONS NVM_DIR
-	CARGO_HOME CARGO_TARGET_DIR RUSTUP_HOME RUSTUP_TOOLCHAIN RUSTFLAGS JAVA_HOME GEM_HOME`
-
 // environment returns what a run keeps of this process's environment.
 func (c Config) environment(ctx context.Context, s *core.Setup) core.Environment {
 	needed := slices.Concat(s.Policy.Env, c.adapter().SecretEnv)
@@ -30,8 +23,8 @@ func (c Config) environment(ctx context.Context, s *core.Setup) core.Environment
 			}
 		}
 	}
-	e := core.Environment{Values: map[string]string{}}
-	for _, name := range slices.Concat(strings.Fields(toolchainEnv), s.Policy.Env) {
+	e := core.Environment{Toolchain: runner.Toolchain(os.Environ()), Values: map[string]string{}}
+	for _, name := range s.Policy.Env {
 		e.Values[name] = os.Getenv(name)
 	}
 	declared := slices.Concat(c.adapter().SecretEnv, s.Routing.PassedEnv())
@@ -86,7 +79,7 @@ func (c Config) resumeEnvironment(ctx context.Context, r *core.Run, s *core.Setu
 	return nil
 }
 
-// inEnvironment gives a job the run's values, where this process has others.
+// inEnvironment gives a job the values of the variables that the user named, where this process has others.
 func inEnvironment(job runner.Job, e core.Environment) runner.Job {
 	var set, unset []string
 	for _, name := range slices.Sorted(maps.Keys(e.Values)) {
@@ -106,6 +99,11 @@ func inEnvironment(job runner.Job, e core.Environment) runner.Job {
 // available is the runner's Available, in the run's environment.
 func (c Config) available(s core.Setup) func(context.Context, runner.Job) error {
 	return func(ctx context.Context, job runner.Job) error {
+		if job.Sandbox != nil { // any other runner would ignore that field
+			if err := runner.CanSandbox(ctx, c.Runner); err != nil {
+				return err
+			}
+		}
 		return c.Runner.Available(ctx, inEnvironment(job, s.Environment))
 	}
 }

@@ -61,6 +61,7 @@ func (c Config) inherit(ctx context.Context, s *core.Setup, driver core.DriverIn
 		if refused := c.resumeEnvironment(ctx, parent, &old, &core.Resumption{}); refused != nil {
 			return refused
 		}
+		s.Environment.Toolchain = old.Environment.Toolchain
 		maps.Copy(s.Environment.Values, old.Environment.Values)
 	}
 	if history.Start.Tree != "" {

@@ -39,7 +39,12 @@ func settlePolicy(p Policy, s core.Setup, files tree) (Policy, *Error) {
 	if p.Context == ContextAuto {
 		p.MaxCheckWait = cmp.Or(p.MaxCheckWait, time.Minute)
 	}
+	p.Network = cmp.Or(p.Network, NetworkAsk)
 	switch {
+	case !slices.Contains([]NetworkPolicy{NetworkAllow, NetworkAsk, NetworkDeny}, p.Network):
+		return invalid("network is %q, not allow, ask or deny", p.Network)
+	case p.SandboxChecks && p.UnconfinedChecks:
+		return invalid("checks cannot be both sandboxed and unconfined")
 	case !slices.Contains([]ContextPolicy{"", ContextAuto, ContextNone}, p.Context):
 		return invalid("context is %q, not auto or none", p.Context)
 	case len(p.Include) > 0 && p.Context == ContextNone:
@@ -59,8 +64,10 @@ func settlePolicy(p Policy, s core.Setup, files tree) (Policy, *Error) {
 	if p.Protect, err = mapPaths(p.Protect, func(path string) (string, error) { return protectedName(path, s, files) }); err != nil {
 		return invalid("cannot protect a path: %w", err)
 	}
-	if p.CheckWritable, err = mapPaths(p.CheckWritable, home.Expand); err != nil {
-		return invalid("%w", err)
+	for _, paths := range []*[]string{&p.CheckWritable, &p.AllowRead, &p.AllowWrite} {
+		if *paths, err = mapPaths(*paths, home.Expand); err != nil {
+			return invalid("%w", err)
+		}
 	}
 	checks := p.Checks
 	p.Checks = nil

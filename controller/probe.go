@@ -3,13 +3,16 @@ package controller
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"slices"
 	"sync"
 
 	"github.com/cueline-go/cueline/controller/internal/core"
 	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/eventlog"
 	"github.com/cueline-go/cueline/internal/realpath"
+	"github.com/cueline-go/cueline/routing"
 	"github.com/cueline-go/cueline/runner"
 )
 
@@ -54,11 +57,21 @@ func (c Config) usable(ctx context.Context, s *core.Setup) map[string]map[envelo
 // driverInfo describes what this driver brings.
 func (c Config) driverInfo(ctx context.Context, s *core.Setup, withheld []string) core.DriverInfo {
 	adapter := c.adapter()
+	var noSandbox string
+	if sandboxer, ok := c.Runner.(runner.Sandboxer); ok && hasCandidate(s.Routing, func(c routing.Candidate) bool { return c.UseSandbox }) {
+		if err := sandboxer.CanSandbox(ctx); err != nil {
+			noSandbox = core.ValidText(err.Error())
+		}
+	}
+	s.NoSandbox = noSandbox != ""
 	secrets := slices.Concat(withheld, adapter.SecretEnv)
+	if _, local := c.Store.(*eventlog.Dir); !local { // or else a check may need them for its own database
+		secrets = append(secrets, s.StoreCredentials()...)
+	}
 	slices.Sort(secrets)
 	h := core.DriverInfo{
 		Adapter: adapter.Name, PromptBudget: adapter.PromptBudget, PlainEvidence: adapter.PlainEvidence, ByHand: adapter.ByHand,
-		Withhold: slices.Compact(secrets), Usable: c.usable(ctx, s), BuiltinOrigin: c.builtinOrigin(),
+		NoSandbox: noSandbox, Withhold: slices.Compact(secrets), Usable: c.usable(ctx, s), BuiltinOrigin: c.builtinOrigin(),
 	}
 	if reattacher, ok := c.Runner.(runner.Reattacher); ok {
 		h.RunnerOrigin = reattacher.Origin()
@@ -107,15 +120,32 @@ func (c Config) chooseReviewer(ctx context.Context, s *core.Setup) *Error {
 // checksCanRun refuses a check whose program is not installed, which no job
 // could fix. One inside the workspace may be yet to come.
 func (c Config) checksCanRun(ctx context.Context, s *core.Setup) *Error {
+	if err := c.canSandboxChecks(ctx, s); err != nil {
+		return err
+	}
 	for _, check := range s.Policy.Checks {
 		if len(check.Argv) == 0 {
 			continue
 		}
-		if job := s.CheckJob(check); !realpath.Contains(s.Workdir, job.Argv[0]) {
+		if job := s.CheckJob(check, s.Workdir); !realpath.Contains(s.Workdir, job.Argv[0]) {
 			if err := c.available(*s)(ctx, job); err != nil {
 				return core.Failure(CodePolicyInvalid, "install the program, or fix the check", "the check %q cannot run: %w", check.Name, err)
 			}
 		}
 	}
 	return nil
+}
+
+func (c Config) canSandboxChecks(ctx context.Context, s *core.Setup) *Error {
+	if !s.Policy.SandboxChecks || len(s.Policy.Checks) == 0 {
+		return nil
+	}
+	if err := runner.CanSandbox(ctx, c.Runner); err != nil {
+		return core.Failure(CodeNoSandbox, "fix that, or start a run whose checks are not sandboxed", "the checks are to run in a sandbox, but %w", err)
+	}
+	return nil
+}
+
+func hasCandidate(config *routing.Config, match func(routing.Candidate) bool) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(config.Lanes)), func(lane routing.Lane) bool { return slices.ContainsFunc(lane.Candidates, match) })
 }

@@ -24,6 +24,7 @@ func (c Config) setUp(ctx context.Context) (_ *core.Setup, refused *Error) {
 	if s.Workdir, refused = c.workdir(); refused != nil {
 		return nil, refused
 	}
+	s.Temp = realpath.Of(os.TempDir())
 	s.Project = core.Digest(s.Workdir)[:32]
 	if repo, ok := git.Around(s.Workdir); ok {
 		// Worktrees of one repository hold mostly the same files.
@@ -117,6 +118,9 @@ func (c Config) newRouting(s core.Setup) (*routing.Config, *Error) {
 	if refused != nil || core.SameJSON(config, s.Routing) {
 		return nil, refused
 	}
+	if s.Format == 1 && hasCandidate(config, func(c routing.Candidate) bool { return c.UseSandbox || c.ACP }) {
+		return nil, core.Failure(CodePolicyFixed, "leave those lanes out, or start a new run", "a run that release 1.0 started can have no sandboxed lane and no live agent")
+	}
 	was, _ := s.Routing.Candidate(s.Policy.Review, s.Reviewer)
 	if now, _ := config.Candidate(s.Policy.Review, s.Reviewer); !core.SameJSON(now, was) {
 		return nil, core.Failure(CodePolicyFixed, "keep that candidate as it was", "the new routing changes the run's reviewer, %s", was.ID)
@@ -124,9 +128,9 @@ func (c Config) newRouting(s core.Setup) (*routing.Config, *Error) {
 	return config, nil
 }
 
-// checkUnchanged refuses what Continue cannot honour, which is safer than to
-// ignore it. The options of the Start always pass.
-func (c Config) checkUnchanged(s core.Setup) *Error {
+// changePolicy notes what the caller changes of the policy. It refuses what Continue
+// cannot honour, which is safer than to ignore it. The options of the Start always pass.
+func (c Config) changePolicy(s core.Setup, with *core.Resumption) *Error {
 	const next = "leave it out, or start a new run"
 	if c.Workdir != "" && realpath.Of(c.Workdir) != s.Workdir {
 		return core.Failure(CodePolicyFixed, next, "the run's workdir is fixed as %s", s.Workdir)
@@ -135,9 +139,21 @@ func (c Config) checkUnchanged(s core.Setup) *Error {
 	if refused != nil {
 		return refused
 	}
+	changeable := []string{"max_rounds", "max_duration", "prompt_budget", "evidence"}
+	if s.Format > 1 {
+		changeable = append(changeable, "network", "allow_read", "allow_write", "check_writable")
+		with.PromptBudget, with.Evidence, with.Network = c.Policy.PromptBudget, c.Policy.Evidence, c.Policy.Network
+		with.Allowed = core.Allowed{Read: asked.AllowRead, Write: asked.AllowWrite, CheckWrite: asked.CheckWritable}
+	}
+	for _, path := range slices.Concat(with.Allowed.Read, with.Allowed.Write, with.Allowed.CheckWrite) {
+		// It could not be taken back, and every later job would be refused for it.
+		if home := realpath.Of(c.Home); realpath.Contains(home, realpath.Of(path)) || !slices.Contains(with.Allowed.Read, path) && realpath.Contains(realpath.Of(path), home) {
+			return core.Failure(CodePolicyInvalid, "name a narrower path", "%s overlaps cueline's home, which no job may use", path)
+		}
+	}
 	want, have := fields(asked), fields(s.Policy)
 	for _, name := range slices.Sorted(maps.Keys(fields(c.Policy))) {
-		if !slices.Contains([]string{"max_rounds", "max_duration", "prompt_budget", "evidence"}, name) && !bytes.Equal(want[name], have[name]) {
+		if !slices.Contains(changeable, name) && !bytes.Equal(want[name], have[name]) {
 			return core.Failure(CodePolicyFixed, next, "the run's policy is fixed, and its %s is not %s", name, want[name])
 		}
 	}

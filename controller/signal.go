@@ -13,7 +13,7 @@ import (
 )
 
 // A Message is what a signal says: a [Cancel], a [Note], a [Decision], an
-// [Answer] or an [AcceptGit].
+// [Answer], an [Interrupt] or an [AcceptGit].
 type Message interface {
 	event(r *core.Run) (core.Payload, error)
 }
@@ -55,6 +55,18 @@ type Answer struct {
 }
 
 func (m Answer) event(r *core.Run) (core.Payload, error) { return r.Answer(m.TurnID, m.Text) }
+
+// Interrupt stops a job whose agent speaks the Agent Client Protocol. With a
+// Direction, a new job goes on in the same conversation, and stands in for the
+// first. Without one the job is held, and the run with it, until another Interrupt
+// brings a direction or a [Cancel] ends the job.
+type Interrupt struct {
+	// Job is an id or a key.
+	Job       string
+	Direction string
+}
+
+func (m Interrupt) event(r *core.Run) (core.Payload, error) { return r.Interrupt(m.Job, m.Direction) }
 
 // AcceptGit accepts the git settings and hooks that a job has changed, as the run's
 // [GateGit] names them. Git will run those programs, so read them first.

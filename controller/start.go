@@ -202,8 +202,7 @@ func (c Config) resumption(ctx context.Context, r *core.Run) (_ core.Payload, re
 	if fixed.Format == 0 {
 		with.Setup, refused = c.setUp(ctx)
 		fixed = with.Setup
-	} else if refused = c.checkUnchanged(*fixed); refused == nil {
-		with.PromptBudget, with.Evidence = c.Policy.PromptBudget, c.Policy.Evidence
+	} else if refused = c.changePolicy(*fixed, &with); refused == nil {
 		with.Routing, refused = c.newRouting(*fixed)
 		fixed.Routing = cmp.Or(with.Routing, fixed.Routing)
 	}
@@ -211,7 +210,7 @@ func (c Config) resumption(ctx context.Context, r *core.Run) (_ core.Payload, re
 		return nil, refused
 	}
 	if with.Setup == nil {
-		if refused = cmp.Or(c.resumeEnvironment(ctx, r, fixed, &with), c.canUpload(fixed.Uploads)); refused != nil {
+		if refused = cmp.Or(c.resumeEnvironment(ctx, r, fixed, &with), c.canUpload(fixed.Uploads), c.canSandboxChecks(ctx, fixed)); refused != nil {
 			return nil, refused
 		}
 	}

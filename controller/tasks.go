@@ -51,6 +51,9 @@ func (d deps) perform(ctx context.Context, effect core.Effect, lease *workspace.
 		return d.checkpoint(ctx, e)
 	case core.Glance:
 		return reported(e.Observed(d.look(ctx, checkpoint.Look{History: e.History, Author: e.Author, FilesOnly: true}), d.mask))
+	case core.RemoveCopy:
+		d.warn("cannot remove a job's copy", d.files.RemoveCopy(e.Path))
+		return taskResult{}
 	case core.ReadDiff:
 		return d.readDiff(ctx, e)
 	}

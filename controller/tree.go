@@ -33,6 +33,10 @@ type tree interface {
 	RemoveCaches(ctx context.Context) error
 	Changes(ctx context.Context, spans ...filetree.Span) ([][]filetree.Change, error)
 	Patch(ctx context.Context, out io.Writer, span filetree.Span, prefix string) error
+
+	MakeCopy(ctx context.Context, opts checkpoint.CopyOptions) (checkpoint.Dependencies, error)
+	RemoveCopy(path string) error
+	Merge(ctx context.Context, base, ours, theirs string) error
 }
 
 // diskTree is the real workspace.
@@ -72,5 +76,5 @@ func (c Config) removeFiles(ctx context.Context, s core.Setup) error {
 		return nil
 	}
 	files := c.openDisk(s)
-	return errors.Join(files.Folder.Remove(context.WithoutCancel(ctx)), files.Workspace.Remove())
+	return errors.Join(files.RemoveCopy(s.CopyPath("")), files.Folder.Remove(context.WithoutCancel(ctx)), files.Workspace.Remove())
 }

@@ -99,6 +99,9 @@ type JobSpec struct {
 // IsRequired says whether the run may not complete while the job is active.
 func (j JobSpec) IsRequired() bool { return j.Required == nil || *j.Required }
 
+// IsIsolated says whether the job runs in a private copy, as every rival does.
+func (j JobSpec) IsIsolated() bool { return j.Isolated || j.OneOf != "" }
+
 // Timeout returns how long the job may run.
 func (j JobSpec) Timeout() time.Duration {
 	if j.TimeoutMS == 0 {

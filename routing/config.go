@@ -76,6 +76,8 @@ type Candidate struct {
 	// Agent marks a program that follows instructions. Its task comes with the
 	// job's limits and a request for a report.
 	Agent bool `json:"agent,omitempty"`
+	// ACP says that the program speaks the Agent Client Protocol.
+	ACP bool `json:"acp,omitempty"`
 	// KnownAgent says that the program is the very agent that Output names. See
 	// [runner.Job.KnownAgent].
 	KnownAgent bool `json:"known_agent,omitempty"`

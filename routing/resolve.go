@@ -42,6 +42,7 @@ func (c Candidate) job(req Request) (runner.Job, *Error) {
 		Dir:       cmp.Or(req.Dir, req.Workspace),
 		Timeout:   spec.Timeout(),
 		Format:    c.Output,
+		ACP:       c.ACP,
 	}
 	if c.Builtin != "" {
 		return job, nil

@@ -119,6 +119,13 @@ type Job struct {
 	// Withhold, plus the NAME=value pairs of Env.
 	Env      []string `json:"env,omitempty"`
 	Withhold []string `json:"withhold,omitempty"`
+	// ACP says that the program is an agent that speaks the Agent Client Protocol.
+	// Stdin is then the prompt of one turn.
+	ACP bool `json:"acp,omitempty"`
+	// Session is the [Outcome.Session] of the job whose conversation this one continues.
+	Session string `json:"session,omitempty"`
+	// Owns holds the only paths, from Workspace, that the job is meant to change.
+	Owns []string `json:"owns,omitempty"`
 	// Timeout is how long the job may run. Zero means no limit.
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// Format says how to read what the program prints.
@@ -206,6 +213,8 @@ type Outcome struct {
 	InputTokens  int64  `json:"input_tokens,omitempty"`
 	OutputTokens int64  `json:"output_tokens,omitempty"`
 
+	// Session names an ACP agent's conversation, however the job ended.
+	Session string `json:"session,omitempty"`
 	// Confined says that [Job.Confine] was enforced.
 	Confined bool `json:"confined,omitempty"`
 	// Sandboxed says that [Job.Sandbox] was enforced.

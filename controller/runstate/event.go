@@ -58,6 +58,7 @@ const (
 	EventTreeObserved        = "tree_observed"
 	EventCompletionRequested = "completion_requested"
 	EventCompletionRefused   = "completion_refused"
+	EventJobInterrupted      = "job_interrupted"
 	EventGitAccepted         = "git_change_accepted"
 	EventNoteAdded           = "note_added"
 	EventCancelRequested     = "cancel_requested"

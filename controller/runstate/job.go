@@ -17,6 +17,15 @@ type Job struct {
 	// Gate says that cueline registered the job, not the controller. Those of round
 	// 0 are the checks that ran for the first prompt.
 	Gate bool `json:"gate,omitempty"`
+	// For is the key of the isolated job that this one merges or checks, or of the
+	// job that it continues after the user interrupted that.
+	For string `json:"for,omitempty"`
+	// Merged says that an isolated job's changes are in the workspace. NotMerged
+	// says why they never will be. Its patch can be read either way.
+	Merged    bool   `json:"merged,omitempty"`
+	NotMerged string `json:"not_merged,omitempty"`
+	// Held says that the user has paused the job, which waits for their direction.
+	Held bool `json:"held,omitempty"`
 	// Round is the round in which the job was registered.
 	Round int `json:"round"`
 	// Candidate is who in the lane was chosen for it.
@@ -33,6 +42,7 @@ const (
 	WorkerJob JobKind = "worker"
 	CheckJob  JobKind = "check"
 	ReviewJob JobKind = "review"
+	MergeJob  JobKind = "merge"
 )
 
 // A Result is a job's status and, once it has ended, its evidence.
@@ -56,6 +66,8 @@ type Result struct {
 	Model        string `json:"model,omitempty"`
 	InputTokens  int64  `json:"input_tokens,omitempty"`
 	OutputTokens int64  `json:"output_tokens,omitempty"`
+	// Session names the agent's conversation, if a later job can resume it.
+	Session string `json:"session,omitempty"`
 	// Confinement is empty if the job never ran or its outcome was lost.
 	Confinement Confinement `json:"confinement,omitempty"`
 
@@ -82,6 +94,8 @@ type Confinement string
 const (
 	// Confined: the kernel enforced the limits.
 	Confined Confinement = "confined"
+	// Sandboxed: the job ran in cueline's sandbox.
+	Sandboxed Confinement = "sandboxed"
 	// BuiltIn: cueline did the job itself, inside the workspace.
 	BuiltIn Confinement = "built-in"
 	// SelfSandboxed: the worker is declared to have a sandbox of its own.
@@ -156,7 +170,7 @@ func (j Job) Report() envelope.JobReport {
 		Status: string(j.Status), Error: j.Error, Output: j.Output, Source: j.Source,
 	}
 	switch {
-	case j.TreeAfter != "" && (j.Kind == WorkerJob && j.Spec.Mode == envelope.Work || j.Changes.Total > 0):
+	case j.TreeAfter != "" && (j.Kind != CheckJob && j.Spec.Mode == envelope.Work || j.Changes.Total > 0):
 		report.Changes = j.Changes.String()
 		if j.Late && j.Changes.Total > 0 {
 			report.Changes += "; seen after a restart or a failed checkpoint, so this may include somebody else's edits"
@@ -165,6 +179,13 @@ func (j Job) Report() envelope.JobReport {
 		report.Changes = j.Changes.String()
 	case j.UnknownEffects:
 		report.Changes = "unknown: the job may have done part of its work"
+	}
+	if j.Spec.IsIsolated() && report.Changes != "" {
+		report.Changes = "in its own copy: " + report.Changes + map[bool]string{true: "; merged"}[j.Merged]
+		report.Changes = strings.Join(append([]string{report.Changes}, j.Changes.Notes...), "; ")
+	}
+	if j.NotMerged != "" {
+		report.Changes = strings.TrimPrefix(report.Changes+"; not merged: "+j.NotMerged, "; ")
 	}
 	if len(j.GitActivity) > 0 {
 		report.Changes = strings.TrimPrefix(report.Changes+"; git: "+strings.Join(j.GitActivity, ", "), "; ")

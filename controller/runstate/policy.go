@@ -8,7 +8,8 @@ import (
 
 // A Policy is what the user allows a run, and demands of it. It is fixed at the
 // start: continuing a run can raise MaxRounds and MaxDuration and change
-// PromptBudget and Evidence, and no more. The
+// PromptBudget, Evidence and Network, and add to AllowRead, AllowWrite and
+// CheckWritable. Each such change is recorded. The
 // zero value of each field is a working default.
 type Policy struct {
 	// MaxRounds is the budget of rounds: 12 by default. Continuing a run that
@@ -23,7 +24,7 @@ type Policy struct {
 	// MaxRetryWait is how long one turn may wait out rate limits before the run
 	// pauses: an hour by default.
 	MaxRetryWait time.Duration `json:"max_retry_wait,omitempty"`
-	// MaxConcurrent is how many advise jobs run at once: 4 by default.
+	// MaxConcurrent is how many advise and isolated jobs run at once: 4 by default.
 	MaxConcurrent int `json:"max_concurrent,omitempty"`
 
 	// Context says whether a conversation's first prompt holds the project's
@@ -55,11 +56,22 @@ type Policy struct {
 	// confined, unless it is declared to sandbox itself.
 	RequireConfinement bool `json:"require_confinement,omitempty"`
 
+	// Network says whether a sandboxed job gets the network when it asks for it:
+	// NetworkAsk by default. Sandboxed checks have it only with NetworkAllow.
+	Network NetworkPolicy `json:"network,omitempty"`
+	// AllowRead names more paths that sandboxed jobs may read, and AllowWrite more
+	// that those, checks and confined work jobs may write.
+	AllowRead  []string `json:"allow_read,omitempty"`
+	AllowWrite []string `json:"allow_write,omitempty"`
+
 	// Checks must all pass on the final tree before the run can complete.
 	Checks []Check `json:"checks,omitempty"`
 	// CheckWritable names the paths that checks may write, besides the
 	// workspace, a temporary folder and the user's cache folder.
 	CheckWritable []string `json:"check_writable,omitempty"`
+	// SandboxChecks runs checks in the sandbox, since they run code that the
+	// controller wrote. Otherwise only their writes are confined.
+	SandboxChecks bool `json:"sandbox_checks,omitempty"`
 	// UnconfinedChecks lets checks write anywhere.
 	UnconfinedChecks bool `json:"unconfined_checks,omitempty"`
 	// Protect names files and folders of the workspace, as paths or as globs such as
@@ -87,6 +99,16 @@ type EvidenceFormat string
 const (
 	EvidenceJSON  EvidenceFormat = "json"
 	EvidencePlain EvidenceFormat = "plain"
+)
+
+// A NetworkPolicy says what becomes of a dispatch whose sandboxed job wants the network.
+type NetworkPolicy string
+
+// NetworkAllow runs it, NetworkAsk holds it for a decision, and NetworkDeny refuses it.
+const (
+	NetworkAllow NetworkPolicy = "allow"
+	NetworkAsk   NetworkPolicy = "ask"
+	NetworkDeny  NetworkPolicy = "deny"
 )
 
 // A WorkPolicy says what becomes of a dispatch that holds a work job.

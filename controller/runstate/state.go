@@ -145,6 +145,9 @@ type OpenTurn struct {
 type Approval struct {
 	CommandHash string             `json:"command_hash"`
 	Jobs        []envelope.JobSpec `json:"jobs"`
+	// Risks says what approving would allow beyond changing the workspace, such as
+	// the use of the network. Show it with the jobs.
+	Risks []string `json:"risks,omitempty"`
 }
 
 // Usage totals the replies of one controller. An empty model is unknown.

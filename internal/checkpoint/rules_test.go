@@ -117,7 +117,7 @@ func TestAFolderTooLargeToReadStillHidesWhatIsIgnored(t *testing.T) {
 		for i := range 6 {
 			p.is.True(w.rules().IgnoresPath(fmt.Sprintf("d%d/e/secret", i), false))
 		}
-		_, err = w.Checkpoint(t.Context(), Span{})
+		_, err = w.Take(t.Context(), Options{})
 		p.fails(err, "checkpoints are unavailable")
 	}
 }

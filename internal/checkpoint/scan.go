@@ -104,7 +104,9 @@ type scan struct {
 
 	mu     sync.Mutex
 	caches []string
-	repos  []string // folders below the root that hold a .git
+	// dependencies holds the ignored folders of installed packages.
+	dependencies []string
+	repos        []string // folders below the root that hold a .git
 }
 
 // scan lists the workspace. A file whose stamp is as in last keeps its ID.
@@ -189,6 +191,11 @@ func (s *scan) keep(found []entry, rel string, rules ignore.Dir, last []entry) [
 			continue
 		case e.name == "__pycache__" && e.Mode == objects.Folder && !s.w.cfg.Format1: // entered even if ignored, to find the caches
 		case rules.Ignores(e.name, e.Mode == objects.Folder) && !s.w.protects(path.Join(rel, e.name), e.Mode == objects.Folder):
+			if isDependencyFolder(e) {
+				s.mu.Lock()
+				s.dependencies = append(s.dependencies, path.Join(rel, e.name))
+				s.mu.Unlock()
+			}
 			continue
 		}
 		kept = append(kept, e)

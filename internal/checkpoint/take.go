@@ -20,9 +20,9 @@ import (
 
 // A snapshot is a finished scan, which saves the next one from reading files again.
 type snapshot struct {
-	tree          string
-	top           []entry
-	repos, caches []string
+	tree                        string
+	top                         []entry
+	repos, caches, dependencies []string
 	// began is when the scan began, by the clock that stamps files.
 	began int64
 }
@@ -103,7 +103,7 @@ func (w *Folder) storeFiles(ctx context.Context, c *filetree.Checkpoint, opts Op
 	if c.Tree = tree.String(); !w.cfg.Format1 {
 		c.Attributes = table.String()
 	}
-	w.previous, w.latest = w.latest, snapshot{tree: c.Tree, top: found.top, repos: found.repos, caches: found.caches, began: began}
+	w.previous, w.latest = w.latest, snapshot{tree: c.Tree, top: found.top, repos: found.repos, caches: found.caches, dependencies: found.dependencies, began: began}
 	return errors.Join(treeErr, tableErr)
 }
 

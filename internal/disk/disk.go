@@ -105,3 +105,18 @@ func SyncDir(open Opener, dir string) error {
 	}
 	return errors.Join(f.Sync(), f.Close())
 }
+
+// RemoveAll is os.RemoveAll that also gets past read-only folders, such as Go's
+// module cache leaves.
+func RemoveAll(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}

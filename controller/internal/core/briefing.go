@@ -9,6 +9,7 @@ import (
 
 	"github.com/cueline-go/cueline/controller/runstate"
 	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/routing"
 )
 
 // lanes describes the lanes that can take a job.
@@ -55,7 +56,7 @@ func (r *run) lanes(help func(string) string) (lanes []envelope.Lane) {
 
 // rules states the policy, and what has happened so far, for a briefing.
 func (r *run) rules() []string {
-	rules := []string{fmt.Sprintf("The budget ends with round %d. Up to %d advise jobs run at once.", r.RoundLimit, r.Policy.MaxConcurrent)}
+	rules := []string{fmt.Sprintf("The budget ends with round %d. Up to %d jobs run at once.", r.RoundLimit, r.Policy.MaxConcurrent)}
 	add := func(applies bool, format string, args ...any) {
 		if applies {
 			rules = append(rules, fmt.Sprintf(format, args...))
@@ -71,6 +72,17 @@ func (r *run) rules() []string {
 	add(r.promptBudget() > 0, "A prompt holds at most %d characters, so that is the most that one round of reading brings.", r.promptBudget())
 	add(r.Format > 1 && !r.Policy.NoQuestions, `There is one more action, "ask", with the key "question". It pauses the run until the user answers, which may take hours. Use it in place of "blocked" for what only the user can decide; otherwise assume, and say so.`)
 	add(r.Format > 1 && r.Policy.NoQuestions, "The user takes no questions: assume what you must, and say so.")
+	sandboxed, live := r.usesCandidate(func(c routing.Candidate) bool { return c.UseSandbox }), r.usesCandidate(func(c routing.Candidate) bool { return c.ACP })
+	add(sandboxed && r.Driver.NoSandbox != "", "This machine has no sandbox, so each job that would use it waits for the user's approval. Use few.")
+	add(sandboxed && r.Driver.NoSandbox == "", "A sandboxed job has no network unless it says \"network\":true. %s", map[runstate.NetworkPolicy]string{
+		runstate.NetworkAllow: "The user allows that.", runstate.NetworkDeny: "The user does not allow that in this run.",
+		runstate.NetworkAsk: "The dispatch then waits for the user's approval, so ask only to install something.",
+	}[r.Policy.Network])
+	add(r.Policy.SandboxChecks, "The checks run in the sandbox too.")
+	isolation := r.Format > 1 && r.BaseTree != "" && r.Policy.Work != runstate.WorkDeny
+	add(isolation, `A work job with "isolated":true runs in a private copy, beside other jobs, and is merged afterwards; a conflict changes nothing. Use it to run slow jobs side by side.`)
+	add(isolation && len(r.Policy.Checks) > 0, `Work jobs with the same "one_of":"NAME" are rival attempts, each in its own copy: the first that passes the checks is merged. If you are unsure which of two fixes is right, send both.`)
+	add(live, `A live agent may end its job with a question. To answer, or to have it fix its work, send a new job in the same lane with "resume":"KEY": it continues that job's conversation.`)
 	if r.Facts.Origin != nil && !r.Conversation.Inherited {
 		add(true, "The request follows up earlier work in this workspace:\n%s", r.Facts.Origin.Summary)
 	}
@@ -82,4 +94,16 @@ func (r *run) rules() []string {
 		add(true, "%s (%s, %s): %.160q", j.Spec.Key, j.Spec.Lane, j.Spec.Mode, j.Spec.Task)
 	}
 	return rules
+}
+
+// usesCandidate reports whether any candidate that can take a job matches.
+func (r *run) usesCandidate(match func(routing.Candidate) bool) bool {
+	for lane, modes := range r.Driver.Usable {
+		for _, id := range slices.Concat(modes[envelope.Advise], modes[envelope.Work]) {
+			if candidate, _ := r.Routing.Candidate(lane, id); match(candidate) {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -134,7 +134,8 @@ type RouteJobs struct {
 
 func (RouteJobs) lookup() {}
 
-// PrepareJob takes the writer lock and a checkpoint for a job that writes.
+// PrepareJob takes the writer lock and a checkpoint, for a job that writes or that
+// needs a copy of the workspace.
 type PrepareJob struct {
 	task
 	JobTask
@@ -163,6 +164,12 @@ type Glance struct {
 }
 
 func (Glance) lookup() {}
+
+// RemoveCopy deletes an isolated job's private copy. It has no result.
+type RemoveCopy struct {
+	task
+	Path string
+}
 
 // ReadDiff reads the run's changes for the reviewer.
 type ReadDiff struct {

@@ -123,6 +123,8 @@ func blank(eventType string) Payload {
 		return &treeObserved{}
 	case runstate.EventCompletionRefused:
 		return &completionRefused{}
+	case runstate.EventJobInterrupted:
+		return &jobInterrupted{}
 	case runstate.EventGitAccepted:
 		return &gitAccepted{}
 	case runstate.EventNoteAdded:

@@ -21,6 +21,8 @@ type route struct {
 	// Dir and Owns are relative to the workdir, with links resolved.
 	Dir  string   `json:"dir,omitempty"`
 	Owns []string `json:"owns,omitempty"`
+	// Unsandboxed says that the job is meant for a sandbox, and that there is none.
+	Unsandboxed bool `json:"unsandboxed,omitempty"`
 }
 
 type commandAccepted struct {
@@ -126,8 +128,31 @@ func (o *activeCommand) newJobs() []envelope.JobSpec {
 
 // needsApproval says whether the command is held until a person decides.
 func (r *run) needsApproval() bool {
-	return r.Policy.Work == runstate.WorkAsk && r.Active != nil && !r.Active.Approved &&
-		slices.ContainsFunc(r.Active.newJobs(), func(s envelope.JobSpec) bool { return s.Mode == envelope.Work })
+	if r.Active == nil || r.Active.Approved {
+		return false
+	}
+	changesFiles := slices.ContainsFunc(r.Active.newJobs(), func(s envelope.JobSpec) bool { return s.Mode == envelope.Work })
+	return r.Policy.Work == runstate.WorkAsk && changesFiles || slices.ContainsFunc(r.Active.Routes, func(rt route) bool {
+		return rt.Unsandboxed || r.Policy.Network != runstate.NetworkAllow && r.wantsNetwork(rt)
+	})
+}
+
+func (r *run) wantsNetwork(rt route) bool {
+	spec := specOf(r.Active.Command, rt.Key)
+	candidate, _ := r.Routing.Candidate(spec.Lane, rt.Candidate)
+	return spec.Network && candidate.UseSandbox
+}
+
+func (r *run) approval() *runstate.Approval {
+	a := &runstate.Approval{CommandHash: r.Active.Hash, Jobs: r.Active.newJobs()}
+	for _, rt := range r.Active.Routes {
+		if rt.Unsandboxed {
+			a.Risks = append(a.Risks, fmt.Sprintf("job %s would run outside any sandbox, where it can read your files and credentials and use the network, because %s", rt.Key, r.Driver.NoSandbox))
+		} else if r.wantsNetwork(rt) {
+			a.Risks = append(a.Risks, fmt.Sprintf("job %s would share this machine's network, loopback included, so it can reach the internet and your local servers", rt.Key))
+		}
+	}
+	return a
 }
 
 type approvalRequested struct {
@@ -141,12 +166,12 @@ func (e *approvalRequested) check(r *run) error {
 }
 
 func (e *approvalRequested) apply(r *run) {
-	r.Approval = &runstate.Approval{CommandHash: e.Hash, Jobs: r.Active.newJobs()}
+	r.Approval = r.approval()
 }
 
 func (e *approvalRequested) describe(r *run, view *runstate.Event) {
 	view.Summary = fmt.Sprintf("round %d: the dispatch awaits approval", r.Round)
-	view.Approval = &runstate.Approval{CommandHash: e.Hash, Jobs: r.Active.newJobs()}
+	view.Approval = r.approval()
 }
 
 // completionRequested turns a dispatch with a final text into a "complete" command.

@@ -19,13 +19,16 @@ type jobRegistered struct {
 	Gate  *gateJob `json:"gate,omitempty"`
 }
 
-// A gateJob is a check or a review that no command asked for.
+// A gateJob is a job that no command asked for: a check, a review, a merge, or the
+// rest of a job that the user interrupted.
 type gateJob struct {
 	Kind runstate.JobKind `json:"kind"`
 	Task string           `json:"task"`
 	// Candidate and Tree are a review's: who judges, and what.
 	Candidate string `json:"candidate,omitempty"`
 	Tree      string `json:"tree,omitempty"`
+	// For is the id of the job that this one merges, checks or continues.
+	For string `json:"for,omitempty"`
 }
 
 func (*jobRegistered) eventType() string { return runstate.EventJobRegistered }
@@ -33,6 +36,9 @@ func (*jobRegistered) eventType() string { return runstate.EventJobRegistered }
 func (e *jobRegistered) check(r *run) error {
 	if r.byID[e.JobID] != nil || r.byKey[e.Key] != nil {
 		return fmt.Errorf("job %s is registered already", e.Key)
+	}
+	if e.Gate != nil && e.Gate.For != "" {
+		return r.checkFollowing(*e.Gate)
 	}
 	if e.Gate != nil {
 		return unless(r.commandIs(envelope.Complete) || r.Round == 0 && r.Policy.Context == runstate.ContextAuto, "nobody asked to complete")
@@ -42,11 +48,16 @@ func (e *jobRegistered) check(r *run) error {
 }
 
 func (e *jobRegistered) apply(r *run) {
+	if e.Gate != nil && e.Gate.For != "" {
+		r.addFollowing(e)
+		return
+	}
 	var j *job
 	if g := e.Gate; g == nil {
 		rt, spec := r.Active.Routes[0], *specOf(r.Active.Command, e.Key)
 		j = r.add(runstate.Job{ID: e.JobID, Spec: spec, Kind: r.kindOf(spec), Candidate: rt.Candidate})
-		j.Route, r.Active.Routes = route{Dir: rt.Dir, Owns: rt.Owns}, r.Active.Routes[1:]
+		j.Route, r.Active.Routes = route{Dir: rt.Dir, Owns: rt.Owns, Unsandboxed: rt.Unsandboxed}, r.Active.Routes[1:]
+		r.isolate(j)
 	} else {
 		spec := envelope.JobSpec{Key: e.Key, Lane: CheckLane, Mode: envelope.Advise, Task: g.Task}
 		j = r.add(runstate.Job{ID: e.JobID, Spec: spec, Kind: g.Kind, Gate: true, Candidate: g.Candidate})
@@ -71,6 +82,7 @@ func (r *run) add(registered runstate.Job) *job {
 	j := &job{Job: registered, Registered: r.Head.Sequence}
 	j.Round, j.Status = r.Round, runner.Pending
 	r.AllJobs, r.byID[j.ID], r.byKey[j.Spec.Key] = append(r.AllJobs, j), j, j
+	r.indexRival(j)
 	r.showInNextPrompt(j)
 	return j
 }
@@ -131,6 +143,12 @@ func (e *jobStatus) apply(r *run) {
 	if j.Shown = e.Shown; isWork(j.Job) && j.Status == runner.Succeeded {
 		r.markSeen(j) // the controller knows what it wrote
 	}
+	if j.Held && j.Direction == "" && j.Status != runner.Cancelled {
+		j.Held = false // it ended by itself before it could be paused
+	}
+	if j.Kind == runstate.MergeJob && j.Status == runner.Succeeded {
+		r.markSeen(r.byKey[j.For])
+	}
 	if j.forFirstPrompt() {
 		r.Gate.Before[j.Spec.Task] = map[runner.Status]runstate.GateStatus{runner.Succeeded: runstate.GatePassed, runner.Failed: runstate.GateFailed}[j.Status]
 		if j.Interrupted {
@@ -139,6 +157,8 @@ func (e *jobStatus) apply(r *run) {
 	}
 	switch {
 	case !started || r.BaseTree == "":
+	case j.Copy != "":
+		r.Copies[j.Copy] = r.Head.Sequence
 	case Writes(j.Job):
 		e.applyChanges(r, j)
 	case j.Confinement == runstate.Unconfined || j.Confinement == runstate.ConfinementUnavailable || j.Confinement == "":
@@ -154,6 +174,9 @@ func (e *jobStatus) applyStart(r *run, j *job) {
 	if isWork(j.Job) {
 		r.Gate.LastWork = j.Started
 		clear(r.Gate.Rewrote)
+	}
+	if j.Copy != "" {
+		j.StartTree = cmp.Or(j.StartTree, j.TreeBefore)
 	}
 	if r.Active != nil {
 		r.Active.Observed = false
@@ -185,6 +208,9 @@ func (j *job) describe(view *runstate.Event) {
 
 // builtinOf names the built-in that serves the job, if any.
 func (r *run) builtinOf(j *job) string {
+	if j.Kind == runstate.MergeJob {
+		return string(runstate.MergeJob)
+	}
 	if j.Kind == runstate.CheckJob {
 		if check, _ := findCheck(r.Policy, j.Spec.Task); len(check.Argv) == 0 {
 			return CheckLane

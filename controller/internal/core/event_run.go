@@ -25,6 +25,8 @@ type Setup struct {
 	Facts
 	BaseTree      string `json:"base_tree,omitempty"`
 	NoCheckpoints string `json:"no_checkpoints,omitempty"`
+	// NoSandbox is not fixed: it says that the present driver's sandbox does not work.
+	NoSandbox bool `json:"-"`
 }
 
 // Facts is the part of a Setup that a State does not show.
@@ -43,6 +45,8 @@ type Facts struct {
 	Patterns []filetree.Pattern `json:"patterns,omitempty"`
 	// Start is the whole checkpoint of BaseTree.
 	Start filetree.Checkpoint `json:"start,omitzero"`
+	// Temp is the folder in which isolated jobs get their copies.
+	Temp string `json:"temp,omitempty"`
 	// Environment is what jobs keep of the environment at the start.
 	Environment Environment `json:"environment,omitzero"`
 	// Uploads go with each conversation's first prompt. The first Inherited of them
@@ -69,6 +73,7 @@ func (s Setup) applyTo(r *run) {
 	}
 	r.Files = fileState{Seen: map[string]string{}, ByOthers: map[string]bool{}}
 	r.Files.History = filetree.History{Start: r.Facts.Start, Latest: r.Facts.Start, OwnBase: s.BaseTree, Source: s.BaseTree}
+	r.Copies = map[string]int64{}
 	r.Uploads, r.Gate.Before = s.Uploads, map[string]runstate.GateStatus{}
 	r.Gate.Accepted, r.Gate.Rewrote = map[string]string{}, map[string]bool{}
 	maps.Copy(r.Gate.Accepted, s.Start.Programs)
@@ -89,6 +94,9 @@ type DriverInfo struct {
 	PromptBudget  int  `json:"prompt_budget,omitempty"`
 	PlainEvidence bool `json:"plain_evidence,omitempty"`
 	ByHand        bool `json:"by_hand,omitempty"`
+	// NoSandbox says why the runner's sandbox does not work, if it has one that does
+	// not. A job that needs it then runs without, once the user has approved it.
+	NoSandbox string `json:"no_sandbox,omitempty"`
 	// Withhold names the secrets of every adapter that the run has had.
 	Withhold []string `json:"withhold,omitempty"`
 	// RunnerOrigin and BuiltinOrigin name where claims on jobs are kept.
@@ -112,7 +120,7 @@ func Created(runID, request string, labels map[string]string, setup Setup, drive
 }
 
 func (r *run) setup() Setup {
-	return Setup{Format: r.Format, Workdir: r.Workdir, Policy: r.Policy, Routing: r.Routing, Facts: r.Facts, BaseTree: r.BaseTree}
+	return Setup{Format: r.Format, Workdir: r.Workdir, Policy: r.Policy, Routing: r.Routing, Facts: r.Facts, BaseTree: r.BaseTree, NoSandbox: r.Driver.NoSandbox != ""}
 }
 
 func (*runCreated) eventType() string { return runstate.EventRunCreated }
@@ -151,6 +159,9 @@ type runResumed struct {
 	// PromptBudget and Evidence are set when the policy's are replaced.
 	PromptBudget int                     `json:"prompt_budget,omitempty"`
 	Evidence     runstate.EvidenceFormat `json:"evidence,omitempty"`
+	// Network replaces the policy's, and Allowed adds to its paths.
+	Network runstate.NetworkPolicy `json:"network,omitempty"`
+	Allowed Allowed                `json:"allowed,omitzero"`
 	// Environment replaces the run's, and Unmasked names the secrets of the old one
 	// that this driver lacks.
 	Environment *Environment `json:"environment,omitempty"`
@@ -195,9 +206,17 @@ func (e *runResumed) apply(r *run) {
 		r.LoweredBudget = 0
 	}
 	r.Policy.PromptBudget, r.Policy.Evidence = cmp.Or(e.PromptBudget, r.Policy.PromptBudget), cmp.Or(e.Evidence, r.Policy.Evidence)
+	r.Policy.Network = cmp.Or(e.Network, r.Policy.Network)
+	r.Policy.AllowRead = append(slices.Clip(r.Policy.AllowRead), e.Allowed.Read...)
+	r.Policy.AllowWrite = append(slices.Clip(r.Policy.AllowWrite), e.Allowed.Write...)
+	r.Policy.CheckWritable = append(slices.Clip(r.Policy.CheckWritable), e.Allowed.CheckWrite...)
+	if granted := e.granted(); granted != "" {
+		r.notify("The user has changed what jobs may do: %s. Run again what was denied.", granted)
+		r.resetRepeats()
+	}
 	r.Facts.Environment = *cmp.Or(e.Environment, &r.Facts.Environment)
 	r.Warnings, r.Unmasked = append(r.Warnings, e.warnings()...), append(r.Unmasked, e.Unmasked...)
-	if r.Conversation.Briefed && (e.Routing != nil || !SameJSON(e.Driver.Usable, r.Driver.Usable)) {
+	if r.Conversation.Briefed && (e.Routing != nil || (e.Driver.NoSandbox == "") != (r.Driver.NoSandbox == "") || !SameJSON(e.Driver.Usable, r.Driver.Usable)) {
 		r.Conversation.Rebrief = true
 	}
 	if r.MustPause != nil || e.NewConversation {
@@ -235,7 +254,31 @@ func (e *runResumed) describe(_ *run, view *runstate.Event) {
 	if e.RoundLimit > 0 {
 		view.Summary += fmt.Sprintf(", up to round %d", e.RoundLimit)
 	}
+	if granted := e.granted(); granted != "" {
+		view.Summary += "; " + granted
+	}
 	view.Warnings = e.warnings()
+}
+
+// Allowed holds paths that the user allows in the middle of a run.
+type Allowed struct {
+	Read       []string `json:"read,omitempty"`
+	Write      []string `json:"write,omitempty"`
+	CheckWrite []string `json:"check_write,omitempty"`
+}
+
+func (e *runResumed) granted() string {
+	var parts []string
+	for _, path := range e.Allowed.Read {
+		parts = append(parts, "reading "+path+" is allowed")
+	}
+	for _, path := range slices.Concat(e.Allowed.Write, e.Allowed.CheckWrite) {
+		parts = append(parts, "writing "+path+" is allowed")
+	}
+	if e.Network != "" {
+		parts = append(parts, "the network policy is "+string(e.Network))
+	}
+	return strings.Join(parts, ", ")
 }
 
 func (e *runResumed) warnings() []string {
@@ -247,9 +290,10 @@ func (e *runResumed) warnings() []string {
 
 // Environment is what a run keeps of the environment in which it started.
 type Environment struct {
-	// Values holds the variables that jobs get, wherever the run is continued. An
-	// empty value stands for one that was not set.
-	Values map[string]string `json:"values,omitempty"`
+	// Toolchain holds PATH and its kin, as NAME=VALUE. Values holds the variables
+	// that the user named, in which an empty value stands for one that was not set.
+	Toolchain []string          `json:"toolchain,omitempty"`
+	Values    map[string]string `json:"values,omitempty"`
 	// Masked names the secrets that were set, and Needed those that the run cannot
 	// do without. Their values are never stored.
 	Masked []string `json:"masked,omitempty"`

@@ -12,7 +12,7 @@ import (
 // isSignal says whether anyone may append the event, driver or not.
 func isSignal(p Payload) bool {
 	switch p := p.(type) {
-	case *noteAdded, *cancelRequested, *approvalDecided, *gitAccepted, *turnRevised:
+	case *noteAdded, *cancelRequested, *approvalDecided, *gitAccepted, *turnRevised, *jobInterrupted:
 		return true
 	case *responseReceived:
 		return p.Signalled
@@ -50,14 +50,17 @@ func (*cancelRequested) eventType() string { return runstate.EventCancelRequeste
 
 func (e *cancelRequested) check(r *run) error {
 	j := r.byID[e.JobID]
-	return unless(e.JobID == "" || j != nil && j.Status.Active(), "the job has ended already")
+	return unless(e.JobID == "" || j != nil && (j.Status.Active() || j.Held), "the job has ended already")
 }
 
 func (e *cancelRequested) apply(r *run) {
 	if e.JobID == "" {
 		r.Cancel = cmp.Or(r.Cancel, e)
 	} else {
-		r.byID[e.JobID].StopAsked = e.Reason
+		j := r.byID[e.JobID]
+		j.StopAsked, j.Held, j.Direction = e.Reason, false, ""
+		r.showInNextPrompt(j)
+		r.answered(runstate.CodeJobHeld)
 	}
 }
 

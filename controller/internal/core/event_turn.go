@@ -258,7 +258,7 @@ func (e *responseReceived) apply(r *run) {
 
 	r.SeenThrough = r.Conversation.Asked
 	for _, j := range slices.SortedFunc(slices.Values(r.watched), func(a, b *job) int { return cmp.Compare(a.Started, b.Started) }) {
-		if !r.isWatched(j) {
+		if !r.isWatched(j) && j.Copy == "" { // an isolated edit counts once it is merged
 			r.markSeen(j)
 		}
 	}

@@ -3,7 +3,6 @@ package core
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -70,9 +69,13 @@ func lastBytes(text string, n int) string {
 	return text[from:]
 }
 
-func deniedWrite(output string) bool {
-	output = strings.ToLower(output)
-	return slices.ContainsFunc([]string{"permission denied", "eacces", "read-only file system"}, func(sign string) bool {
-		return strings.Contains(output, sign)
-	})
+// MaxFailures is how many bytes of failures are kept from an output that is too
+// long to keep whole.
+const MaxFailures = maxEvidence / 4
+
+// withFailures puts those into the gap in what is kept of such an output.
+func withFailures(kept, failures string) string {
+	gap := "\n[... cueline cut the middle of this output; the failures in the whole of it are these ...]\n" + lastBytes(failures, MaxFailures) + "\n[... and this is its end ...]\n"
+	half := min(maxEvidence-len(gap), len(kept)-200) / 2
+	return firstBytes(kept, max(half, 0)) + gap + lastBytes(kept, max(half, 0))
 }

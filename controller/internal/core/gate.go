@@ -21,8 +21,8 @@ func (r *run) earlyRefusals() (reasons []string) {
 		return nil
 	}
 	for _, j := range r.watched {
-		if j.Status.Active() && j.Spec.IsRequired() && !j.Gate {
-			reasons = append(reasons, fmt.Sprintf("the required job %s is still %s; wait for it", j.Spec.Key, j.Status))
+		if status := r.settled(j); status.Active() && j.Spec.IsRequired() && (!j.Gate || j.For != "") {
+			reasons = append(reasons, fmt.Sprintf("the required job %s is still %s; wait for it", j.Spec.Key, status))
 		}
 	}
 	if r.noteSince(r.NoticesSeen) {
@@ -34,7 +34,7 @@ func (r *run) earlyRefusals() (reasons []string) {
 // gate handles a "complete" command, a step at a time: take a checkpoint, run the
 // checks and the review that are missing, take another, and accept or refuse.
 func (r *run) gate(p *planner) (pause *runstate.Error) {
-	if r.activeJob(anyJob) != nil {
+	if r.activeJob(anyJob) != nil || r.removeCopies(p) {
 		return nil
 	}
 	if !r.Active.Observed && r.BaseTree != "" && (r.Format > 1 || Gated(r.Policy) || r.Gate.LastWork > 0) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cueline-go/cueline/controller/runstate"
 	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/runner"
 )
 
 // Next says what to record and do. It decides from the run and the input alone,
@@ -40,7 +41,7 @@ func (r *run) next(p *planner) {
 	var pause *runstate.Error
 	if ending := r.ending(); ending == nil {
 		pause = r.proceed(p)
-	} else if r.activeJob(anyJob) == nil && !r.cancelTurn(p) && !r.glance(p) {
+	} else if r.activeJob(anyJob) == nil && !r.removeCopies(p) && !r.cancelTurn(p) && !r.glance(p) {
 		p.record(ending)
 	}
 	if pause != nil {
@@ -49,6 +50,7 @@ func (r *run) next(p *planner) {
 		clear(p.wanted)
 	}
 	r.superviseJobs(p, pause != nil)
+	r.removeCopies(p)
 	if pause != nil && len(p.in.Active)+len(p.Start)+len(p.Record) == 0 {
 		p.record(&runPaused{*pause})
 	}
@@ -59,7 +61,8 @@ func (r *run) proceed(p *planner) (pause *runstate.Error) {
 	if pause := cmp.Or(p.in.Halt, r.MustPause, r.outOfTime(p)); pause != nil {
 		return pause
 	}
-	if r.limitFirstChecks(p); len(p.Record) > 0 {
+	r.limitFirstChecks(p)
+	if r.registerFollowing(p); len(p.Record) > 0 {
 		return nil
 	}
 	if r.startJobs(p); len(p.Record) > 0 {
@@ -103,14 +106,17 @@ func (r *run) advance(p *planner) (pause *runstate.Error) {
 		return r.gate(p)
 	case r.Approval != nil && p.in.AwaitApproval:
 	case r.Approval != nil:
-		return Failure(runstate.CodeApprovalRequired, "approve or deny it", "a dispatch with a work job awaits approval")
+		return Failure(runstate.CodeApprovalRequired, "approve or deny it", "a dispatch awaits your approval")
 	case r.needsApproval():
 		p.record(&approvalRequested{Hash: r.Active.Hash})
 	case r.Active != nil && len(r.Active.Routes) > 0:
 		for _, rt := range r.Active.Routes {
 			p.record(&jobRegistered{JobID: r.jobID(rt.Key), Key: rt.Key})
 		}
-	case r.holdsPrompt(p):
+	case r.heldJob() != nil && !p.in.AwaitApproval && r.activeJob(func(j *job) bool { return j.Status == runner.Running && !j.Spec.Background }) == nil:
+		key := r.heldJob().Spec.Key
+		return Failure(runstate.CodeJobHeld, "direct it with `cueline say "+r.RunID+" --job "+key+"`, or cancel it; then continue the run", "you have paused job %s", key)
+	case r.heldJob() != nil, r.holdsPrompt(p):
 	case r.meansToComplete() && len(r.unfinishedJobs()) == 0:
 		p.record(&completionRequested{})
 	case r.Question != "":
@@ -164,7 +170,7 @@ func (r *run) holdsPrompt(p *planner) bool {
 	}
 	command := r.Active.Command
 	named := r.named(command.JobIDs)
-	if r.activeJob(func(j *job) bool { return len(named) == 0 || slices.Contains(named, j) }) == nil {
+	if len(named) == 0 && r.activeJob(anyJob) == nil || len(named) > 0 && !slices.ContainsFunc(named, func(j *job) bool { return r.settled(j).Active() }) {
 		return false
 	}
 	if command.WaitMS == nil {
@@ -189,9 +195,10 @@ func (p *planner) record(events ...Payload) { p.Record = append(p.Record, events
 
 // want asks for a task, and builds its effect unless it is under way already.
 func (p *planner) want(id TaskID, build func(task) Effect) {
-	if p.wanted[id] = true; !p.in.Active[id] {
+	if !p.wanted[id] && !p.in.Active[id] {
 		p.Start = append(p.Start, build(task{id}))
 	}
+	p.wanted[id] = true
 }
 
 // done reports whether this driver has seen a task through.

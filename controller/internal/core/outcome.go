@@ -31,10 +31,14 @@ type JobTask struct {
 	Builtin  string
 	Check    runstate.Check
 	FromNode bool
+	// Copy is set for an isolated job, and Merge for the job that merges one.
+	Copy  *Copy
+	Merge *Merge
 	// Seen and ByOthers are set for an edit. See fileState.
 	Seen     map[string]string
 	ByOthers map[string]bool
 
+	runID         string
 	selfSandboxed bool
 	// before is what the checkpoint before the job showed that was new, if anything.
 	before *treeReport
@@ -45,7 +49,7 @@ type JobTask struct {
 }
 
 func (r *run) jobTask(j *job) JobTask {
-	t := JobTask{Baseline: r.baseline(), Job: j.Job, Dir: j.Route.Dir, Owns: j.Route.Owns, FromNode: j.FromNode}
+	t := JobTask{Baseline: r.baseline(), Job: j.Job, Dir: j.Route.Dir, Owns: j.Route.Owns, FromNode: j.FromNode, runID: r.RunID}
 	if r.Format == 1 && j.TreeBefore != "" {
 		t.Latest.Tree, t.Latest.Git = j.TreeBefore, j.GitBefore
 	}
@@ -56,6 +60,12 @@ func (r *run) jobTask(j *job) JobTask {
 	if !j.FromNode {
 		candidate, _ := r.Routing.Candidate(j.Spec.Lane, j.Candidate)
 		t.selfSandboxed, t.Builtin = candidate.Sandboxed, cmp.Or(j.Builtin, r.builtinOf(j))
+	}
+	if j.Copy != "" {
+		t.Copy = &Copy{Path: r.setup().CopyPath(j.Copy), Tree: j.StartTree, Reuse: j.Kind == runstate.CheckJob && r.followsPassedTrial(j)}
+	}
+	if first := r.byKey[j.For]; j.Kind == runstate.MergeJob {
+		t.Merge = &Merge{Job: first.Spec.Key, Base: first.TreeBefore, Result: first.TreeAfter}
 	}
 	if t.Builtin == "edit" && r.Format > 1 {
 		t.Seen, t.ByOthers = maps.Clone(r.Files.Seen), maps.Clone(r.Files.ByOthers)
@@ -103,6 +113,11 @@ type JobFacts struct {
 	Tree *TreeFacts
 	// Late says that the job ended while no driver was watching.
 	Late bool
+	// Failures is what looks like one in an output that is too long to keep whole,
+	// and Source the masked lines of the workspace that the failures point at.
+	Failures, Source string
+	// CopyNotes says what an isolated job's copy had of the ignored dependencies.
+	CopyNotes []string
 	// Shown holds the version of each file that a built-in showed or wrote.
 	Shown map[string]string
 	// Patch is the start of the job's diff.
@@ -143,15 +158,19 @@ func (t JobTask) Ended(f JobFacts, mask Mask) Payload {
 			o.Error = f.Stop.Reason
 		}
 	}
-	if t.Job.Kind == runstate.CheckJob && o.Status == runner.Failed && o.Confined && deniedWrite(o.Output+o.Tail) {
-		o.Error += "; this looks like a write that confinement denied, which the user can allow in a new run with --check-writable PATH (Policy.CheckWritable)"
-	}
+	o.Error = strings.ReplaceAll(o.Error, "cueline continue RUN ", "cueline continue "+t.runID+" ")
 
 	e.Status, e.ExitCode, e.Error, e.TreeBefore = o.Status, o.ExitCode, o.Error, t.Job.TreeBefore
 	e.Output, e.OutputSize, e.OutputSHA256 = evidence(o, mask)
 	e.Model, e.InputTokens, e.OutputTokens = mask.brief(o.Model), o.InputTokens, o.OutputTokens
+	e.Session, e.Source = firstBytes(ValidText(f.Outcome.Session), maxMessage), f.Source
+	if f.Failures != "" {
+		e.Output = withFailures(e.Output, mask(f.Failures))
+	}
 	e.FinishedAt = o.FinishedAt.UTC().Truncate(time.Millisecond)
-	if f.Tree != nil {
+	if f.Tree != nil && t.Copy != nil {
+		t.checkCopy(e, f, mask)
+	} else if f.Tree != nil {
 		t.checkChanges(e, f, mask)
 	}
 	e.Error = mask.brief(e.Error)
@@ -162,6 +181,8 @@ func (t JobTask) confinement(o runner.Outcome) runstate.Confinement {
 	switch {
 	case t.Builtin != "":
 		return runstate.BuiltIn
+	case o.Sandboxed:
+		return runstate.Sandboxed
 	case o.Confined:
 		return runstate.Confined
 	case t.Resolved.Confine != nil:
@@ -183,6 +204,9 @@ func (t JobTask) checkChanges(e *jobStatus, f JobFacts, mask Mask) {
 		return
 	}
 	by := runstate.Change{Job: t.Job.Spec.Key}
+	if t.Merge != nil {
+		by.Job = t.Merge.Job
+	}
 	if isCheck {
 		by = runstate.Change{Check: t.Check.Name}
 	}

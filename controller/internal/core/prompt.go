@@ -65,7 +65,7 @@ func (r *run) prompt(help func(string) string) envelope.Prompt {
 func (r *run) report(j *job, kinds map[string]envelope.OutputKind) envelope.JobReport {
 	// A program may read what a passing check prints, so it gets all that is short.
 	const shortOutput = 2_000
-	report := j.Report()
+	report := r.public(j).Report()
 	switch inspected := r.Offsets != nil; {
 	case r.Format == 1:
 	case j.Builtin == "read":

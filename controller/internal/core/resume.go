@@ -21,6 +21,8 @@ type Resumption struct {
 	PromptBudget int
 	Evidence     runstate.EvidenceFormat
 	Environment  *Environment
+	Network      runstate.NetworkPolicy
+	Allowed      Allowed
 	Unmasked     []string
 	// Routing replaces the run's, if it is set.
 	Routing         *routing.Config
@@ -48,6 +50,18 @@ func (r *Run) Resume(with Resumption) Payload {
 	}
 	if with.PromptBudget != run.Policy.PromptBudget {
 		e.PromptBudget = with.PromptBudget
+	}
+	if with.Network != run.Policy.Network {
+		e.Network = with.Network
+	}
+	beyond := func(asked, held []string) []string {
+		if asked = slices.DeleteFunc(slices.Clone(asked), func(path string) bool { return slices.Contains(held, path) }); len(asked) > 0 {
+			return asked
+		}
+		return nil
+	}
+	e.Allowed = Allowed{
+		beyond(with.Allowed.Read, run.Policy.AllowRead), beyond(with.Allowed.Write, run.Policy.AllowWrite), beyond(with.Allowed.CheckWrite, run.Policy.CheckWritable),
 	}
 	e.Evidence, e.Environment, e.Unmasked = with.Evidence, with.Environment, with.Unmasked
 	e.RoundLimit = raised(run.RoundLimit, run.Policy.MaxRounds, with.MaxRounds, run.pausedBy(runstate.CodeMaxRounds))

@@ -13,46 +13,76 @@ import (
 // Request adds the run's limits to a job.
 func (s Setup) Request(spec envelope.JobSpec) routing.Request {
 	req := routing.Request{Spec: spec, Workspace: s.Workdir, ReadOnly: s.Policy.Work == runstate.WorkDeny, RequireConfinement: s.Policy.RequireConfinement}
+	req.Toolchain, req.AllowEnv = s.Environment.Toolchain, s.Policy.Env
+	req.AllowRead, req.AllowWrite = s.Policy.AllowRead, s.Policy.AllowWrite
+	// A job that asks for the network is registered only once that is granted.
+	req.Network, req.WithoutSandbox = spec.Network && s.Policy.Network != runstate.NetworkDeny, s.NoSandbox
+	if spec.IsIsolated() {
+		req.Workspace, req.CopyOf = s.CopyPath("probe"), s.Workdir
+	}
 	if spec.Mode == envelope.Work {
 		req.Exclude = s.Reviewer
 	}
 	return req
 }
 
-// CheckJob returns what the runner is given for a check that is a command.
-func (s Setup) CheckJob(check runstate.Check) runner.Job {
+// StoreCredentials names the variables that could open a store of events, but for
+// those that the user has passed to jobs.
+func (s Setup) StoreCredentials() []string {
+	return slices.DeleteFunc(runner.StoreCredentials(), func(name string) bool { return slices.Contains(s.Policy.Env, name) })
+}
+
+// CheckJob returns what the runner is given for a check that is a command, which
+// runs in workdir.
+func (s Setup) CheckJob(check runstate.Check, workdir string) runner.Job {
 	job := runner.Job{
-		Lane: CheckLane, Candidate: CheckLane, Task: check.Name, Writes: true,
-		Argv: checkArgv(check, s.Workdir), Workspace: s.Workdir, Dir: s.Workdir, Timeout: check.Timeout,
+		Lane: CheckLane, Candidate: CheckLane, Task: check.Name, Writes: true, Toolchain: s.Environment.Toolchain,
+		Argv: checkArgv(check, workdir), Workspace: workdir, Dir: workdir, Timeout: check.Timeout,
 	}
-	if !s.Policy.UnconfinedChecks {
-		job.Confine = &runner.WriteRules{Writable: slices.Clone(s.Policy.CheckWritable), Required: s.Policy.RequireConfinement}
-		if s.Cache != "" {
-			job.Confine.Writable = append(job.Confine.Writable, s.Cache)
-		}
+	if workdir != s.Workdir {
+		job.CopyOf = s.Workdir
 	}
-	return job
+	if s.Policy.UnconfinedChecks {
+		return job
+	}
+	limits := runner.CheckLimits{
+		Sandbox: s.Policy.SandboxChecks, Required: s.Policy.RequireConfinement, Network: s.Policy.Network == runstate.NetworkAllow,
+		Writable: slices.Concat(s.Policy.CheckWritable, s.Policy.AllowWrite), Readable: s.Policy.AllowRead, Env: s.Policy.Env,
+	}
+	if s.Cache != "" && !limits.Sandbox {
+		limits.Writable = append(limits.Writable, s.Cache)
+	}
+	return limits.Apply(job)
 }
 
 // resolve builds what the runner is given. With an error the job cannot start,
 // but what is returned still serves to reattach it.
 func (r *run) resolve(j *job) (resolved runner.Job, err error) {
 	check, _ := findCheck(r.Policy, j.Spec.Task)
+	setup, workdir := r.setup(), r.Workdir
+	if setup.NoSandbox = j.Route.Unsandboxed; j.Copy != "" {
+		workdir = setup.CopyPath(j.Copy)
+	}
 	switch {
 	case j.FromNode:
+	case j.Kind == runstate.MergeJob:
+		resolved.Timeout = j.Spec.Timeout()
 	case j.Kind == runstate.CheckJob && len(check.Argv) > 0:
-		resolved = r.setup().CheckJob(check)
+		resolved = setup.CheckJob(check, workdir)
 		resolved.Withhold = r.Driver.Withhold
 	case j.Kind == runstate.CheckJob:
 		resolved.Timeout = check.Timeout
 	default:
-		req := r.setup().Request(j.Spec)
+		req := setup.Request(j.Spec)
 		req.Spec.Runner, req.Spec.Owns = j.Candidate, j.Route.Owns
-		req.JobID, req.Dir = j.ID, filepath.Join(r.Workdir, filepath.FromSlash(j.Route.Dir))
-		req.Withhold, req.Verbatim = r.Driver.Withhold, j.Kind == runstate.ReviewJob
+		req.JobID, req.Workspace, req.Dir = j.ID, workdir, filepath.Join(workdir, filepath.FromSlash(j.Route.Dir))
+		req.Withhold, req.Verbatim = slices.Concat(r.Driver.Withhold, setup.StoreCredentials()), j.Kind == runstate.ReviewJob
 		resolved, err = r.Routing.Resolve(req)
+		if earlier := r.find(j.Spec.Resume); earlier != nil {
+			resolved.Session = earlier.Session
+		}
 	}
-	resolved.ID, resolved.Key, resolved.Origin, resolved.Writes = j.ID, j.Spec.Key, j.Origin, Writes(j.Job)
+	resolved.ID, resolved.Key, resolved.Origin, resolved.Writes = j.ID, j.Spec.Key, j.Origin, Writes(j.Job) || j.Copy != ""
 	return resolved, err
 }
 
@@ -81,7 +111,11 @@ func (e RouteJobs) Routed(facts []RouteFacts, mask Mask) Payload {
 	var routes []route
 	for i, f := range facts {
 		key := e.Jobs[i].Spec.Key
-		routes = append(routes, route{Key: key, Candidate: f.Candidate, Dir: f.Dir, Owns: f.Owns})
+		candidate, _ := e.Setup.Routing.Candidate(e.Jobs[i].Spec.Lane, f.Candidate)
+		routes = append(routes, route{Key: key, Candidate: f.Candidate, Dir: f.Dir, Owns: f.Owns, Unsandboxed: candidate.UseSandbox && e.Setup.NoSandbox})
+		if candidate.UseSandbox && e.Jobs[i].Spec.Network && e.Setup.Policy.Network == runstate.NetworkDeny {
+			found.add(faultNetworkDenied, "job %s: the user allows no network in this run", key)
+		}
 		if f.DirErr != nil {
 			found.add(faultPathOutside, "job %s: workdir: %v", key, f.DirErr)
 		}

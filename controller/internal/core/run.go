@@ -59,7 +59,7 @@ func (r *Run) State() *runstate.State {
 	}
 	s.Jobs = make([]runstate.Job, len(r.run.AllJobs))
 	for i, j := range r.run.AllJobs {
-		s.Jobs[i] = j.Job
+		s.Jobs[i] = r.run.public(j)
 	}
 	return &s
 }
@@ -108,7 +108,12 @@ type run struct {
 	Gate    gateState
 	Files   fileState
 
+	// Copies holds, for each private copy, the sequence at which it was last used.
+	Copies map[string]int64
+
 	byID, byKey map[string]*job
+	// rivals holds the jobs of each contest, by its key.
+	rivals map[string][]*job
 	// watched holds the jobs that are active or whose change is unseen, in
 	// order, so that a round costs the same however many came before it.
 	watched []*job
@@ -131,6 +136,15 @@ type job struct {
 	SourceBefore, MovedIn string              `json:",omitempty"`
 	// Shown holds the file versions in the job's output, until the controller has seen it.
 	Shown map[string]string `json:",omitempty"`
+	// Copy names an isolated job's private copy, and StartTree what that is made from.
+	Copy, StartTree string `json:",omitempty"`
+	// Trials holds the latest job of each check on a rival's tree, and MergeID the
+	// job that merges an isolated one.
+	Trials  map[string]string `json:",omitempty"`
+	MergeID string            `json:",omitempty"`
+	// Direction is what the user told a job that they interrupted, and Successor
+	// the job that carries on with it.
+	Direction, Successor string `json:",omitempty"`
 	// These are sequences of events.
 	Registered, Started, Changed int64
 	// StopAsked is the reason of a signal that cancels the job.
@@ -242,7 +256,9 @@ type notice struct {
 // index rebuilds what a snapshot leaves out.
 func (r *run) index() *run {
 	r.byID, r.byKey, r.watched = map[string]*job{}, map[string]*job{}, nil
+	r.rivals = map[string][]*job{}
 	for _, j := range r.AllJobs {
+		r.indexRival(j)
 		r.byID[j.ID], r.byKey[j.Spec.Key] = j, j
 		if r.isWatched(j) {
 			r.watched = append(r.watched, j)
@@ -251,7 +267,7 @@ func (r *run) index() *run {
 	return r
 }
 
-func (r *run) isWatched(j *job) bool { return j.Status.Active() || j.Changed > r.SeenThrough }
+func (r *run) isWatched(j *job) bool { return j.Status.Active() || j.Held || j.Changed > r.SeenThrough }
 
 func (r *run) find(idOrKey string) *job { return cmp.Or(r.byID[idOrKey], r.byKey[idOrKey]) }
 
@@ -312,10 +328,15 @@ func SameJSON(a, b any) bool { return bytes.Equal(plainJSON(a), plainJSON(b)) }
 
 func hashJSON(v any) string { return Digest(string(plainJSON(v))) }
 
-func isWork(j runstate.Job) bool { return j.Kind == runstate.WorkerJob && j.Spec.Mode == envelope.Work }
+// isWork reports whether a job is meant to change the workspace itself.
+func isWork(j runstate.Job) bool {
+	return j.Kind != runstate.CheckJob && j.Spec.Mode == envelope.Work && !j.Spec.IsIsolated()
+}
 
 // Writes reports whether a job needs the workspace to itself.
-func Writes(j runstate.Job) bool { return isWork(j) || j.Kind == runstate.CheckJob }
+func Writes(j runstate.Job) bool {
+	return isWork(j) || j.Kind == runstate.CheckJob && !j.Spec.IsIsolated()
+}
 
 // Failure makes an error with a code, the next step and a formatted message, in
 // which %w sets the cause.

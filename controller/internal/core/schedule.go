@@ -20,14 +20,11 @@ func (r *run) stopReason(j *job) string {
 		return "the run was cancelled"
 	case r.commandIs(envelope.Blocked):
 		return "the controller declared the run blocked"
-	case r.commandIs(envelope.Complete) && !j.Gate:
+	case r.commandIs(envelope.Complete) && (!j.Gate || j.For != ""):
 		return "the controller asked to complete the run"
 	}
 	return ""
 }
-
-// settled returns the status that counts for the jobs which wait for j.
-func (r *run) settled(j *job) runner.Status { return j.Status }
 
 // neverStartsReason says why a pending job can never start, if it cannot.
 func (r *run) neverStartsReason(j *job) string {
@@ -35,54 +32,94 @@ func (r *run) neverStartsReason(j *job) string {
 		return "CueLine for Node stopped first; dispatch it again under a new key"
 	}
 	for _, before := range r.named(j.Spec.After) {
-		if !before.Status.Active() && before.Status != runner.Succeeded {
+		switch status := r.settled(before); {
+		case status.Active() || status == runner.Succeeded:
+		case before.Status == runner.Succeeded:
+			return fmt.Sprintf("it comes after %s, which was not merged", before.Spec.Key)
+		default:
 			return fmt.Sprintf("it comes after %s, whose status is %s", before.Spec.Key, before.Status)
 		}
 	}
 	return ""
 }
 
-// startJobs starts each pending job whose turn has come. Jobs that only read run
-// side by side, and one that writes runs alone, in the order of registration. A
-// writer does not wait for a reader that runs in the background, and a built-in
-// reader waits for no slot.
+// startJobs starts each pending job whose turn has come. Jobs that leave the
+// workspace alone run side by side, and one that writes it runs alone, in the order
+// of registration. A writer does not wait for a reader in the background, and a
+// built-in waits for no slot.
 func (r *run) startJobs(p *planner) {
-	running, perCandidate := 0, map[string]int{}
-	readers := false // a foreground reader runs, or comes first
-	for _, j := range r.watched {
-		if j.Status != runner.Running {
-			continue
-		}
-		if Writes(j.Job) {
-			return
-		}
-		if j.Builtin == "" {
-			running++
-			perCandidate[j.Candidate]++
-		}
-		readers = readers || !j.Spec.Background
+	if r.runningWriter() != nil {
+		return
 	}
+	slots := slots{free: r.Policy.MaxConcurrent, used: map[string]int{}}
+	waitForReaders, reading := false, false
 	for _, j := range r.watched {
-		if j.Status != runner.Pending {
+		if j.Status == runner.Running {
+			slots.take(r, j)
+			waitForReaders = waitForReaders || !j.Spec.Background
+			reading = reading || !j.Spec.Background && j.Copy == ""
+		}
+	}
+	// A merge goes before other writers, since those may be waiting for it.
+	preparing := false
+	if merge := r.activeJob(func(j *job) bool { return j.Kind == runstate.MergeJob }); merge != nil && !reading {
+		r.prepare(p, merge)
+		return
+	}
+
+	blocked := false // by a writer that comes first
+	for _, j := range r.watched {
+		// A job that cueline adds for an earlier one takes that one's place in the order.
+		if j.Status != runner.Pending || j.Kind == runstate.MergeJob || blocked && j.For == "" {
 			continue
 		}
-		candidate, _ := r.Routing.Candidate(j.Spec.Lane, j.Candidate)
-		ready := !slices.ContainsFunc(r.named(j.Spec.After), func(before *job) bool { return before.Status.Active() })
+		ready := !slices.ContainsFunc(r.named(j.Spec.After), func(before *job) bool { return r.settled(before).Active() })
 		if Writes(j.Job) {
-			if ready && !readers {
-				p.want(prepareTaskID(j), func(t task) Effect { return PrepareJob{t, r.jobTask(j)} })
+			if blocked = true; ready && !waitForReaders && !preparing && len(p.Record) == 0 && (j.For != "" || r.heldJob() == nil && r.pendingSuccessor() == nil) {
+				r.prepare(p, j)
+				return
 			}
-			return
+			continue
 		}
-		readers = readers || !j.Spec.Background
-		if ready && candidate.Builtin != "" {
+		waitForReaders = waitForReaders || !j.Spec.Background && !blocked
+		needsTree := j.Copy != "" && j.StartTree == ""
+		switch {
+		case !ready || needsTree && preparing || p.in.Active[r.removalID(j.Copy)] || !slots.take(r, j):
+		case needsTree:
+			preparing = true // one checkpoint at a time, each on top of the last
+			r.prepare(p, j)
+		default:
 			p.record(&jobStatus{JobID: j.ID, Result: runstate.Result{Status: runner.Running}})
-		} else if ready && running < r.Policy.MaxConcurrent && (candidate.MaxConcurrent == 0 || perCandidate[j.Candidate] < candidate.MaxConcurrent) {
-			p.record(&jobStatus{JobID: j.ID, Result: runstate.Result{Status: runner.Running}})
-			running++
-			perCandidate[j.Candidate]++
 		}
 	}
+}
+
+func (r *run) prepare(p *planner, j *job) {
+	p.want(prepareTaskID(j), func(t task) Effect { return PrepareJob{t, r.jobTask(j)} })
+}
+
+// slots counts the jobs that may still start: in all, and for each candidate.
+type slots struct {
+	free int
+	used map[string]int
+}
+
+// take gives a job a slot, if it needs one and there is one or it is running already.
+func (s *slots) take(r *run, j *job) bool {
+	if r.builtinOf(j) != "" {
+		return true
+	}
+	var limit int
+	if r.Routing != nil {
+		candidate, _ := r.Routing.Candidate(j.Spec.Lane, j.Candidate)
+		limit = candidate.MaxConcurrent
+	}
+	if j.Status == runner.Pending && (s.free <= 0 || limit > 0 && s.used[j.Candidate] >= limit) {
+		return false
+	}
+	s.free--
+	s.used[j.Candidate]++
+	return true
 }
 
 // cancelHopelessJobs cancels each pending job that can never start.

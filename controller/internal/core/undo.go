@@ -36,7 +36,10 @@ func (r *Run) UndoSteps(name string) (steps []UndoStep, _ *runstate.Error) {
 		if refused != nil {
 			return nil, refused
 		}
-		jobs = []*job{j}
+		if j.Copy != "" && !r.run.public(j).Merged {
+			return nil, nil // it never touched the workspace
+		}
+		jobs = []*job{cmp.Or(run.byID[j.MergeID], j)}
 	}
 	for _, j := range jobs {
 		if j.After.Tree != "" && !SameJSON(j.Before, j.After) {

@@ -12,12 +12,15 @@ import (
 
 // The codes of faults that only the run's state can show.
 const (
-	faultWorkDenied  = "WORK_DENIED"
-	faultPathOutside = "PATH_OUTSIDE_WORKDIR"
-	faultAfter       = "JOB_AFTER_INVALID"
-	faultCheck       = "CHECK_UNKNOWN"
-	faultQuestion    = "QUESTIONS_DENIED"
-	faultInspect     = "JOB_INSPECT_FAILED"
+	faultWorkDenied    = "WORK_DENIED"
+	faultPathOutside   = "PATH_OUTSIDE_WORKDIR"
+	faultAfter         = "JOB_AFTER_INVALID"
+	faultCheck         = "CHECK_UNKNOWN"
+	faultNetworkDenied = "NETWORK_DENIED"
+	faultIsolation     = "JOB_ISOLATION_INVALID"
+	faultResume        = "JOB_RESUME_INVALID"
+	faultQuestion      = "QUESTIONS_DENIED"
+	faultInspect       = "JOB_INSPECT_FAILED"
 )
 
 type faults []envelope.Fault
@@ -39,6 +42,9 @@ func (r *run) judgeReply(p *planner) {
 		var fresh []envelope.JobSpec
 		fresh, e.found = r.validateCommand(e.command)
 		for _, spec := range fresh {
+			if earlier := r.find(spec.Resume); earlier != nil {
+				spec.Runner = earlier.Candidate // only that agent has the conversation
+			}
 			denied := spec.Mode == envelope.Work && r.Policy.Work == runstate.WorkDeny
 			e.Jobs = append(e.Jobs, JobToRoute{ID: r.jobID(spec.Key), Spec: spec, Skip: denied || r.kindOf(spec) == runstate.CheckJob})
 		}
@@ -140,6 +146,17 @@ func (r *run) validateJob(c envelope.Command, spec envelope.JobSpec, found *faul
 			found.add(faultAfter, "job %s comes after %q, and there is no such job", spec.Key, key)
 		}
 	}
+	r.validateIsolation(c, spec, found)
+	switch earlier := r.find(spec.Resume); {
+	case spec.Resume == "":
+	case earlier == nil || earlier.Status.Active() || earlier.Session == "":
+		found.add(faultResume, "job %s: resume must name a job of a live agent that has ended in an earlier round, and %q is none", spec.Key, spec.Resume)
+	case earlier.Spec.Lane != spec.Lane || earlier.Spec.IsIsolated() != spec.IsIsolated() || earlier.Spec.Workdir != spec.Workdir:
+		found.add(faultResume, "job %s must have the lane, the workdir and the isolation of the job that it resumes", spec.Key)
+	case r.activeJob(func(j *job) bool { return r.sharesSession(j.Spec, earlier) }) != nil,
+		slices.ContainsFunc(c.Jobs, func(other envelope.JobSpec) bool { return other.Key != spec.Key && r.sharesSession(other, earlier) }):
+		found.add(faultResume, "job %s: another job is resuming that conversation", spec.Key)
+	}
 	if r.kindOf(spec) != runstate.CheckJob {
 		return
 	}
@@ -155,11 +172,39 @@ func (r *run) validateJob(c envelope.Command, spec envelope.JobSpec, found *faul
 	}
 }
 
+func (r *run) sharesSession(spec envelope.JobSpec, with *job) bool {
+	resumed := r.find(spec.Resume)
+	return resumed != nil && resumed.Session == with.Session
+}
+
+func (r *run) validateIsolation(c envelope.Command, spec envelope.JobSpec, found *faults) {
+	isRival := func(key string) bool {
+		return spec.OneOf != "" && specOf(c, key) != nil && specOf(c, key).OneOf == spec.OneOf
+	}
+	switch {
+	case !spec.IsIsolated():
+	case spec.Mode != envelope.Work || r.kindOf(spec) == runstate.CheckJob:
+		found.add(faultIsolation, "job %s: only a work job can be isolated or a rival", spec.Key)
+	case r.BaseTree == "":
+		found.add(faultIsolation, "job %s: this run has no checkpoints, so no job can be isolated", spec.Key)
+	case spec.OneOf != "" && len(r.Policy.Checks) == 0:
+		found.add(faultIsolation, "job %s: this run has no check that could choose among rivals; send one job", spec.Key)
+	case slices.ContainsFunc(spec.After, isRival):
+		found.add(faultIsolation, "job %s cannot come after its own rival", spec.Key)
+	}
+}
+
 // inOrder puts each job after its predecessors, and otherwise keeps the order.
 func inOrder(waiting []envelope.JobSpec, found *faults) (sorted []envelope.JobSpec) {
+	all := slices.Clone(waiting)
 	for len(waiting) > 0 {
 		i := slices.IndexFunc(waiting, func(spec envelope.JobSpec) bool {
-			return !slices.ContainsFunc(waiting, func(other envelope.JobSpec) bool { return slices.Contains(spec.After, other.Key) })
+			// To come after one rival is to come after them all.
+			return !slices.ContainsFunc(waiting, func(other envelope.JobSpec) bool {
+				return slices.Contains(spec.After, other.Key) || other.OneOf != "" && other.OneOf != spec.OneOf && slices.ContainsFunc(all, func(named envelope.JobSpec) bool {
+					return named.OneOf == other.OneOf && slices.Contains(spec.After, named.Key)
+				})
+			})
 		})
 		if i < 0 {
 			found.add(faultAfter, `job %s can never start: "after" goes round in a cycle`, waiting[0].Key)

@@ -60,7 +60,7 @@ func (r *run) unproven(tree string) (lacks []string) {
 	lacks = append(lacks, r.protectionViolations()...)
 	passed := func(kind runstate.JobKind, match func(*job) bool) bool {
 		return slices.ContainsFunc(r.AllJobs, func(j *job) bool {
-			return j.Kind == kind && j.Status == runner.Succeeded && j.SourceBefore == r.Files.Source && match(j)
+			return j.Kind == kind && j.For == "" && j.Status == runner.Succeeded && j.SourceBefore == r.Files.Source && match(j)
 		})
 	}
 	for _, check := range r.Policy.Checks {
@@ -74,7 +74,7 @@ func (r *run) unproven(tree string) (lacks []string) {
 	if !passed(runstate.ReviewJob, func(j *job) bool { return j.Candidate == r.Facts.Reviewer && verdictOf(j.Job) == runstate.GatePassed }) {
 		lacks = append(lacks, "the reviewer did not approve the final tree")
 	}
-	if slices.ContainsFunc(r.AllJobs, func(j *job) bool { return isWork(j.Job) && j.Candidate == r.Facts.Reviewer }) {
+	if slices.ContainsFunc(r.AllJobs, func(j *job) bool { return j.Spec.Mode == envelope.Work && j.Candidate == r.Facts.Reviewer }) {
 		lacks = append(lacks, "the reviewer was also an author")
 	}
 	return lacks

@@ -93,15 +93,16 @@ func parseDeltas(out string) (deltas []Delta, rest string, err error) {
 	return deltas, out, nil
 }
 
-// Patch writes a span as git apply takes it, with prefix before every path.
-func (s Store) Patch(ctx context.Context, out io.Writer, span filetree.Span, prefix string) error {
+// Patch writes a span as git apply takes it, with prefix before every path. If any
+// paths are given, it covers only those.
+func (s Store) Patch(ctx context.Context, out io.Writer, span filetree.Span, prefix string, paths ...string) error {
 	if span.From == span.To {
 		return nil
 	}
 	if err := s.checkSpan(span); err != nil {
 		return err
 	}
-	err := s.diffTree(ctx, nil, out, "--patch", "--binary", "--src-prefix=a/"+prefix, "--dst-prefix=b/"+prefix, span.From, span.To, "--")
+	err := s.diffTree(ctx, nil, out, append([]string{"--patch", "--binary", "--src-prefix=a/" + prefix, "--dst-prefix=b/" + prefix, span.From, span.To, "--"}, paths...)...)
 	if err != nil && strings.Contains(err.Error(), "bad object") {
 		return missing(span)
 	}

@@ -49,6 +49,8 @@ type Merge struct {
 	Clean    bool
 	Paths    []string
 	Messages string
+	// Labels turns the names in conflict markers into words.
+	Labels *strings.Replacer
 }
 
 // Merge has git merge two trees that both come from base. It needs git 2.38.
@@ -60,7 +62,7 @@ func (s Store) Merge(ctx context.Context, base, ours, theirs string) (m Merge, e
 		if i > 0 {
 			parents = commits[:1]
 		}
-		if commits[i], err = s.Commit(ctx, tree, parents...); err != nil {
+		if commits[i], err = s.commit(ctx, tree, parents...); err != nil {
 			return m, err
 		}
 	}
@@ -84,12 +86,13 @@ func (s Store) Merge(ctx context.Context, base, ours, theirs string) (m Merge, e
 			m.Paths = append(m.Paths, name)
 		}
 	}
-	m.Messages = strings.NewReplacer(commits[1], "the workspace", commits[2], "the job").Replace(messages)
+	m.Labels = strings.NewReplacer(commits[1], "workspace", commits[2], "job")
+	m.Messages = m.Labels.Replace(messages)
 	return m, s.packLoose(ctx, m.Tree)
 }
 
-// Commit wraps a tree in a commit. The same tree and parents give the same commit.
-func (s Store) Commit(ctx context.Context, tree string, parents ...string) (string, error) {
+// commit wraps a tree in a commit. The same tree and parents give the same commit.
+func (s Store) commit(ctx context.Context, tree string, parents ...string) (string, error) {
 	text := "tree " + tree + "\n"
 	for _, parent := range parents {
 		text += "parent " + parent + "\n"

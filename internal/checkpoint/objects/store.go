@@ -85,7 +85,7 @@ func (s Store) create() error {
 // run runs git, cut off from all configuration but ours.
 func (s Store) run(ctx context.Context, in io.Reader, out io.Writer, args ...string) error {
 	return git.Command{
-		Dir: string(s), Private: true, Env: []string{"GIT_DIR=."}, Stdin: in,
+		Dir: string(s), Private: true, Env: []string{"GIT_DIR=.", "GIT_LITERAL_PATHSPECS=1"}, Stdin: in,
 		Config: []string{
 			"core.bare=true", "core.fsync=all", "core.fsyncMethod=fsync", "core.sharedRepository=0600", "pack.writeReverseIndex=false",
 			// These keep git's memory small, however large the files are.
@@ -160,4 +160,12 @@ func (e *exactReader) Read(p []byte) (int, error) {
 		err = io.ErrUnexpectedEOF
 	}
 	return n, err
+}
+
+// Export writes a pack of a tree's objects, for another repository.
+func (s Store) Export(ctx context.Context, out io.Writer, tree string) error {
+	if _, err := ParseID(tree); err != nil {
+		return err
+	}
+	return s.run(ctx, strings.NewReader(tree+"\n"), out, "pack-objects", "--quiet", "--revs", "--window=0", "--stdout")
 }
