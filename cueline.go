@@ -57,6 +57,21 @@ func FollowUp(ctx context.Context, runID, request string, opts Options) (*State,
 	return config.FollowUp(ctx, runID, request)
 }
 
+// Preview shows what [Start] would send first, without starting a run: the State's
+// Turn has the prompt, and its Context says why each file is there. If the policy
+// asks for context, the checks really run, and are the State's Jobs. A Browser is
+// optional, and is only asked to describe itself.
+func Preview(ctx context.Context, request string, opts Options) (*State, error) {
+	config, err := opts.config()
+	if err == nil {
+		config.Routing, err = opts.routing()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return config.Preview(ctx, request)
+}
+
 // LoadState returns a run as its log describes it. It writes nothing.
 func LoadState(ctx context.Context, runID string, opts Options) (*State, error) {
 	config, err := opts.config()

@@ -33,6 +33,8 @@ type Options struct {
 	// Workdir is the folder that jobs work in, fixed at the start. The default is
 	// the current one. It may contain neither Home nor the user's home folder.
 	Workdir string
+	// Worktree, if set, makes [Start] work in a new git worktree of the workdir.
+	Worktree *WorktreeOptions
 	// Policy holds the budgets, limits and gates, fixed at the start.
 	Policy Policy
 	// Routing registers the workers. At the start the default is the file that
@@ -92,7 +94,7 @@ func (o Options) config() (controller.Config, error) {
 		RunID: o.RunID, Workdir: o.Workdir, Policy: o.Policy, Routing: o.Routing, Labels: o.Labels,
 		Mask: o.Mask, OnEvent: o.OnEvent, Logger: o.Logger,
 		LeaveJobs: o.LeaveJobs, AwaitApproval: o.AwaitApproval, NewConversation: o.NewConversation,
-		Uploads: o.Uploads, RequireSecrets: o.RequireSecrets, RefreshEnv: o.RefreshEnv,
+		Worktree: o.Worktree, Uploads: o.Uploads, RequireSecrets: o.RequireSecrets, RefreshEnv: o.RefreshEnv,
 	}, nil
 }
 

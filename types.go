@@ -49,6 +49,12 @@ type (
 	Listing = controller.Listing
 	// UndoScope says what Undo takes back.
 	UndoScope = controller.UndoScope
+	// WorktreeOptions starts a run in a git worktree of its own.
+	WorktreeOptions = controller.WorktreeOptions
+	// CommitOptions says how to commit a run.
+	CommitOptions = controller.CommitOptions
+	// Committed describes the commit that holds a run's changes.
+	Committed = controller.Committed
 	// An Error has a stable code, the cause and the next step.
 	Error = runstate.Error
 	// A Code names a kind of error. Package controller has the constants.

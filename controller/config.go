@@ -22,12 +22,13 @@ type Config struct {
 	Store   eventlog.Store
 	Home    string
 
-	RunID   string
-	Workdir string
-	Policy  Policy
-	Routing *routing.Config
-	Labels  map[string]string
-	Uploads []string
+	RunID    string
+	Workdir  string
+	Policy   Policy
+	Routing  *routing.Config
+	Labels   map[string]string
+	Uploads  []string
+	Worktree *WorktreeOptions
 
 	Mask    func(text string) string
 	OnEvent func(Event)

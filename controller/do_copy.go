@@ -59,7 +59,7 @@ func (d deps) lookAtCopy(ctx context.Context, t core.JobTask, f *core.JobFacts) 
 
 // merge serves a merge job. Once begun it is finished, even for a run that is stopping.
 func (d deps) merge(ctx context.Context, t core.JobTask) ran {
-	err := d.files.Merge(context.WithoutCancel(ctx), t.Merge.Base, t.Job.TreeBefore, t.Merge.Result)
+	_, err := d.files.Merge(context.WithoutCancel(ctx), t.Merge.Base, t.Job.TreeBefore, t.Merge.Result)
 	var result builtin.Result
 	if conflict, ok := errors.AsType[*checkpoint.Conflict](err); ok {
 		result.Output = strings.TrimSpace(conflict.Details) + "\n"

@@ -12,10 +12,10 @@ import (
 	"slices"
 
 	"github.com/cueline-go/cueline/controller/internal/core"
+	"github.com/cueline-go/cueline/eventlog"
 	"github.com/cueline-go/cueline/internal/checkpoint"
 	"github.com/cueline-go/cueline/internal/disk"
 	"github.com/cueline-go/cueline/internal/filetree"
-	"github.com/cueline-go/cueline/internal/realpath"
 )
 
 // FollowUp starts a run that carries on from a finished one, and drives it.
@@ -28,7 +28,7 @@ func (c Config) FollowUp(ctx context.Context, runID, request string) (*State, er
 		return nil, refused
 	}
 	was := parent.State()
-	if c.Workdir != "" && realpath.Of(c.Workdir) != was.Workdir {
+	if !c.isWorkdirOf(parent.Setup()) {
 		return nil, core.Failure(CodePolicyFixed, "leave it out, or start a new run", "a follow-up works in its parent's workdir, %s", was.Workdir)
 	}
 	if c.RunID == runID { // the options of the parent's Start
@@ -101,11 +101,14 @@ func (c Config) claimConversation(parent core.Setup) bool {
 	return disk.MkdirAll(c.runFolder(parent)) == nil && os.Mkdir(filepath.Join(c.runFolder(parent), "followed"), 0o700) == nil
 }
 
-// chain loads a run and those that it follows up, the earliest first.
-func (c Config) chain(ctx context.Context, runID string) (runs []*core.Run, _ *Error) {
+// chain loads a run and those that it follows up, the earliest first. With orFewer
+// it stops at one that has been deleted.
+func (c Config) chain(ctx context.Context, runID string, orFewer bool) (runs []*core.Run, _ *Error) {
 	for id, head := runID, ""; id != ""; {
 		r, err := c.load(ctx, id, noViews, nil)
-		if err != nil {
+		if orFewer && len(runs) > 0 && errors.Is(err, eventlog.ErrNotFound) {
+			break
+		} else if err != nil {
 			return nil, storeFailure(id, err)
 		}
 		if head != "" && r.Head().Hash != head {
@@ -144,7 +147,7 @@ func (c Config) join(ctx context.Context, runs []*core.Run) (joined filetree.Rep
 
 // DiffChain writes the patch of a run together with those that it follows up.
 func (c Config) DiffChain(ctx context.Context, out io.Writer, runID string) (Changes, error) {
-	runs, refused := c.chain(ctx, runID)
+	runs, refused := c.chain(ctx, runID, false)
 	if refused != nil {
 		return Changes{}, refused
 	}

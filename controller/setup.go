@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/cueline-go/cueline/controller/internal/core"
@@ -132,7 +133,7 @@ func (c Config) newRouting(s core.Setup) (*routing.Config, *Error) {
 // cannot honour, which is safer than to ignore it. The options of the Start always pass.
 func (c Config) changePolicy(s core.Setup, with *core.Resumption) *Error {
 	const next = "leave it out, or start a new run"
-	if c.Workdir != "" && realpath.Of(c.Workdir) != s.Workdir {
+	if !c.isWorkdirOf(s) {
 		return core.Failure(CodePolicyFixed, next, "the run's workdir is fixed as %s", s.Workdir)
 	}
 	asked, refused := settlePolicy(c.Policy, s, c.open(s))
@@ -158,6 +159,13 @@ func (c Config) changePolicy(s core.Setup, with *core.Resumption) *Error {
 		}
 	}
 	return nil
+}
+
+// isWorkdirOf reports whether the caller names no workdir, the run's, or the one in
+// their own checkout for which the run's worktree stands.
+func (c Config) isWorkdirOf(s core.Setup) bool {
+	dir := realpath.Of(c.Workdir)
+	return c.Workdir == "" || dir == s.Workdir || s.Worktree != nil && dir == filepath.Join(s.Worktree.Checkout, s.Prefix)
 }
 
 // fields returns the fields of a policy that are set.

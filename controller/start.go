@@ -25,7 +25,7 @@ func (c Config) Start(ctx context.Context, request string) (*State, error) {
 }
 
 // start begins a run, which follows parent up unless that is nil.
-func (c Config) start(ctx context.Context, request string, parent *core.Run) (*State, error) {
+func (c Config) start(ctx context.Context, request string, parent *core.Run) (state *State, _ error) {
 	if err := cmp.Or(checkRequest(request), c.canDrive()); err != nil {
 		return nil, err
 	}
@@ -37,10 +37,28 @@ func (c Config) start(ctx context.Context, request string, parent *core.Run) (*S
 		return nil, storeFailure(id, err)
 	}
 
+	var worktree *Worktree
+	var warnings []string
+	if parent != nil {
+		worktree = parent.State().Worktree
+	} else if c.Worktree != nil {
+		w, workdir, said, refused := c.addWorktree(ctx, id)
+		if refused != nil {
+			return nil, refused
+		}
+		worktree, c.Workdir, warnings = new(Worktree(w)), workdir, said
+		defer func() {
+			if state == nil { // the run was refused
+				c.warn("cannot remove an unused worktree", w.Remove(context.WithoutCancel(ctx)))
+			}
+		}()
+	}
+
 	fixed, failed := c.setUp(ctx)
 	if failed != nil {
 		return nil, failed
 	}
+	fixed.Worktree, fixed.Warnings = worktree, warnings
 	driver := c.driverInfo(ctx, fixed, nil)
 	if parent != nil {
 		failed = c.inherit(ctx, fixed, driver, parent)

@@ -36,7 +36,7 @@ type tree interface {
 
 	MakeCopy(ctx context.Context, opts checkpoint.CopyOptions) (checkpoint.Dependencies, error)
 	RemoveCopy(path string) error
-	Merge(ctx context.Context, base, ours, theirs string) error
+	Merge(ctx context.Context, base, ours, theirs string) ([]filetree.Change, error)
 }
 
 // diskTree is the real workspace.

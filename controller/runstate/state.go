@@ -64,6 +64,9 @@ type State struct {
 	Routing *routing.Config   `json:"routing,omitempty"`
 	Labels  map[string]string `json:"labels,omitempty"`
 
+	// Worktree is set if the workdir is in a worktree that cueline made.
+	Worktree *Worktree `json:"worktree,omitempty"`
+
 	// Adapter and Address say where the current conversation is.
 	Adapter string `json:"adapter,omitempty"`
 	Address string `json:"address,omitempty"`
@@ -109,6 +112,14 @@ func (s *State) Job(idOrKey string) (Job, bool) {
 		}
 	}
 	return Job{}, false
+}
+
+// A Worktree is a run's own checkout of the user's repository.
+type Worktree struct {
+	// Checkout is the top of the user's own checkout, and Root that of the worktree.
+	Checkout string `json:"checkout"`
+	Root     string `json:"root"`
+	Branch   string `json:"branch"`
 }
 
 // A Parent is a finished run, as of its last event.

@@ -152,13 +152,6 @@ func (w *Folder) keep(roots []string) error {
 	return err
 }
 
-// Keep makes trees of another run of the project last as long as this run does.
-func (w *Folder) Keep(ctx context.Context, trees ...string) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.write(ctx, filelock.Shared, func() ([]string, error) { return trees, nil })
-}
-
 // Remove deletes the run's checkpoints, but for what other runs need too.
 func (w *Folder) Remove(ctx context.Context) error {
 	if _, err := os.Stat(string(w.store)); disk.Absent(err) {

@@ -26,7 +26,7 @@ func (c *Conflict) Error() string {
 // Merge brings the changes from base to theirs into the workspace, whose latest
 // checkpoint is ours. It changes all files or none, and after a *Conflict none.
 // Doing it again after a crash finishes it. The caller holds the workspace's lock.
-func (w *Folder) Merge(ctx context.Context, base, ours, theirs string) error {
+func (w *Folder) Merge(ctx context.Context, base, ours, theirs string) ([]filetree.Change, error) {
 	m := objects.Merge{Tree: theirs, Clean: true}
 	if ours != base {
 		w.mu.Lock()
@@ -35,24 +35,24 @@ func (w *Folder) Merge(ctx context.Context, base, ours, theirs string) error {
 			return []string{m.Tree}, err
 		})
 		if w.mu.Unlock(); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	if !m.Clean {
 		var lines strings.Builder
 		if err := w.store.Patch(ctx, &lines, filetree.Span{From: ours, To: m.Tree}, "", m.Paths[:min(len(m.Paths), 20)]...); err != nil {
-			return unavailable(ctx, err)
+			return nil, unavailable(ctx, err)
 		}
 		details := m.Messages + m.Labels.Replace(lines.String())
 		if len(details) > maxConflictBytes { // at a line's end, so that it splits no secret
 			details = details[:strings.LastIndexByte(details[:maxConflictBytes], '\n')+1] + "[... cut here ...]\n"
 		}
-		return &Conflict{Paths: m.Paths, Details: details}
+		return nil, &Conflict{Paths: m.Paths, Details: details}
 	}
 	// Taking back a step from the merged tree to ours leads to the merged tree.
 	plan, err := w.PlanUndo(ctx, []Step{{Before: filetree.Checkpoint{Tree: m.Tree}, After: filetree.Checkpoint{Tree: ours}}})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return w.Apply(ctx, plan)
+	return plan.Changes, w.Apply(ctx, plan)
 }

@@ -32,7 +32,7 @@ const (
 	codeSetting   cueline.Code = "SETTING_INVALID"
 	codeAmbiguous cueline.Code = "RUN_AMBIGUOUS"
 	codeNoWorker  cueline.Code = "NO_WORKER"
-	codeWorktree  cueline.Code = "WORKTREE_FAILED"
+	codeWorktree  cueline.Code = controller.CodeWorktreeFailed
 	codeNoPrompt  cueline.Code = "NO_OPEN_TURN"
 	codeForeign   cueline.Code = "SKILL_PATH_FOREIGN"
 )

@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -140,7 +141,7 @@ func (e *jobStatus) apply(r *run) {
 	if !j.Gate {
 		r.resetRepeats()
 	}
-	if j.Shown = e.Shown; isWork(j.Job) && j.Status == runner.Succeeded {
+	if j.Shown = maps.Clone(e.Shown); isWork(j.Job) && j.Status == runner.Succeeded {
 		r.markSeen(j) // the controller knows what it wrote
 	}
 	if j.Held && j.Direction == "" && j.Status != runner.Cancelled {

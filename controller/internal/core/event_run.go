@@ -53,6 +53,9 @@ type Facts struct {
 	// are the parent run's.
 	Uploads          []runstate.Upload `json:"uploads,omitempty"`
 	InheritedUploads int               `json:"inherited_uploads,omitempty"`
+	// Worktree and Warnings are those of the State.
+	Worktree *runstate.Worktree `json:"worktree,omitempty"`
+	Warnings []string           `json:"warnings,omitempty"`
 	// Origin is set for a follow-up.
 	Origin *Origin `json:"parent,omitempty"`
 	// Reviewer is the reviewing candidate in the lane Policy.Review.
@@ -73,6 +76,7 @@ func (s Setup) applyTo(r *run) {
 	}
 	r.Files = fileState{Seen: map[string]string{}, ByOthers: map[string]bool{}}
 	r.Files.History = filetree.History{Start: r.Facts.Start, Latest: r.Facts.Start, OwnBase: s.BaseTree, Source: s.BaseTree}
+	r.Worktree, r.Warnings = s.Worktree, slices.Clone(s.Warnings)
 	r.Copies = map[string]int64{}
 	r.Uploads, r.Gate.Before = s.Uploads, map[string]runstate.GateStatus{}
 	r.Gate.Accepted, r.Gate.Rewrote = map[string]string{}, map[string]bool{}

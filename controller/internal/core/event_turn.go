@@ -3,9 +3,12 @@ package core
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
+
+	"path"
 
 	"github.com/cueline-go/cueline/controller/runstate"
 	"github.com/cueline-go/cueline/envelope"
@@ -245,6 +248,7 @@ func (e *responseReceived) apply(r *run) {
 	if r.MustPause != nil {
 		r.answered(r.MustPause.Code)
 	}
+	prompt := r.Turn.Prompt
 	r.Turn, r.MustPause, r.Offsets = nil, nil, nil
 	r.Conversation.Reply, r.Conversation.Faults, r.Conversation.Rebrief = &e.Text, nil, false
 	r.Conversation.Briefed = r.Conversation.Briefed || !e.Signalled || r.Address != ""
@@ -259,6 +263,9 @@ func (e *responseReceived) apply(r *run) {
 	r.SeenThrough = r.Conversation.Asked
 	for _, j := range slices.SortedFunc(slices.Values(r.watched), func(a, b *job) int { return cmp.Compare(a.Started, b.Started) }) {
 		if !r.isWatched(j) && j.Copy == "" { // an isolated edit counts once it is merged
+			if j.Builtin == "read" { // the prompt may have had no room for a file
+				maps.DeleteFunc(j.Shown, func(name, _ string) bool { return !strings.Contains(prompt, path.Base(name)+" (") })
+			}
 			r.markSeen(j)
 		}
 	}
