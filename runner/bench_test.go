@@ -3,10 +3,13 @@
 package runner_test
 
 import (
+	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/cueline-go/cueline/runner"
 )
@@ -41,25 +44,34 @@ func BenchmarkCat(b *testing.B) {
 // check is, and sandboxed. "probe" is the test of the sandbox that each process
 // makes once.
 func BenchmarkStart(b *testing.B) {
-	needSandbox(b)
-	b.Setenv("XDG_CACHE_HOME", b.TempDir()) // the rest of the home is the real one
-	benchBothWays(b, func(b *testing.B, r bench) {
-		r.NoErr(exec.Command("git", "init", "-q", r.dir).Run())
+	m := newMachine(b)
+	for name := range strings.FieldsSeq(".npmrc .npm/_cacache/x .cargo/registry/x .cargo/bin/x .nvm/x .ssh/id go/pkg/mod/cache/download/x Documents/x Downloads/x") {
+		m.put(name, "x")
+	}
+	m.shell("git init -q")
+	for _, keeper := range []bool{false, true} {
 		for _, kind := range []struct {
 			name  string
 			limit func(runner.Job) runner.Job
 		}{
 			{"plain", func(job runner.Job) runner.Job { return job }},
-			{"confined", func(job runner.Job) runner.Job { return confined(job, true) }},
-			{"sandboxed", func(job runner.Job) runner.Job { return sandboxed(job, true) }},
+			{"confined", runner.CheckLimits{}.Apply},
+			{"sandboxed", runner.CheckLimits{Sandbox: true}.Apply},
 		} {
-			b.Run(kind.name, func(b *testing.B) {
+			b.Run(fmt.Sprintf("keeper=%v/%s", keeper, kind.name), func(b *testing.B) {
+				runner.SetKeeper(keeper)
+				var times []time.Duration
 				for b.Loop() {
-					r.run(runner.Succeeded, kind.limit(r.job("true")))
+					job, began := m.job("true"), time.Now()
+					job.Writes = true
+					m.run(runner.Succeeded, kind.limit(job))
+					times = append(times, time.Since(began))
 				}
+				// On a busy machine, the best says more than the mean.
+				b.ReportMetric(slices.Min(times).Seconds()*1000, "best-ms")
 			})
 		}
-	})
+	}
 	b.Run("probe", func(b *testing.B) {
 		for b.Loop() {
 			if err := runner.NewProcess("unused").CanSandbox(b.Context()); err != nil {

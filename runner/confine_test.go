@@ -14,7 +14,7 @@ import (
 	"github.com/cueline-go/cueline/runner"
 )
 
-func needLandlock(t *testing.T) {
+func needLandlock(t testing.TB) {
 	if err := runner.CanConfine(); err != nil {
 		t.Skip(err)
 	}

@@ -35,8 +35,7 @@ type machine struct {
 	user string
 }
 
-func newMachine(t *testing.T) machine {
-	needSandbox(t)
+func newMachine(t testing.TB) machine {
 	needLandlock(t)
 	m := machine{bench: newBench(t, true)}
 	// The name has a space, and is short enough for a socket.
@@ -59,6 +58,7 @@ func newMachine(t *testing.T) machine {
 		t.Setenv("RUSTUP_HOME", filepath.Join(realHome, ".rustup"))
 	}
 	t.Setenv("HOME", m.user)
+	needSandbox(t)
 	m.put(".gitconfig", "[user]\n\tname = Tester\n\temail = t@example.com\n[protocol \"file\"]\n\tallow = always\n")
 	return m
 }

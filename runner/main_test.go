@@ -214,6 +214,8 @@ func exists(path string) bool {
 }
 
 func TestConforms(t *testing.T) {
+	t.Setenv("HOME", t.TempDir()) // for the sandbox's caches
+	t.Setenv("XDG_CACHE_HOME", "")
 	for name, keeper := range map[string]bool{"goroutine": false, "keeper": true} {
 		t.Run(name, func(t *testing.T) {
 			adaptertest.TestRunner(t, func(t *testing.T) adaptertest.RunnerHarness {

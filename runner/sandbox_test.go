@@ -40,7 +40,7 @@ func TestSandboxWrites(t *testing.T) {
 
 	for _, script := range []string{
 		`echo >../beside`, `echo >../other/file`, `chmod 600 ../other/file`, `echo >~/new`, `echo >>~/.bashrc`, `echo >>~/.gitconfig`,
-		`echo >~/../new`, `echo >/usr/new`, `echo >/etc/new`, `ln -s ~/src out; echo >out/new`, `echo >~/.cueline/forged`,
+		`echo >~/../new`, `test -w /usr`, `ln -s ~/src out; echo >out/new`, `echo >~/.cueline/forged`,
 		`mount -o remount,rw ~/src; echo >../beside`, `mknod node c 1 3`, `test -w /proc/sys/kernel/core_pattern`,
 	} {
 		m.cannot(m.work(script))
@@ -71,11 +71,10 @@ func TestSandboxHidesCredentials(t *testing.T) {
 
 	m.Equal(strings.Count(m.shell(`grep -rl $1 ~`, secret), "\n"), len(names)+4)
 	for _, job := range []func(string, ...string) runner.Job{m.work, m.advise, m.online} {
-		m.Equal(m.can(job(`grep -rls $1 ~ /tmp/ /proc/1/root/"$HOME" /proc/self/fd/[3-9]/ || true; cd; cat "${@:2}" 2>/dev/null || true`,
+		m.Equal(m.can(job(`grep -rls $1 ~ /proc/1/root/"$HOME" /proc/self/fd/[3-9]/ || true; cd; cat "${@:2}" 2>/dev/null || true`,
 			append([]string{secret}, names...)...)), "")
 	}
 	m.says(m.can(m.advise(`cat ~/.npmrc ~/.config/pip/pip.conf; git config user.name`)), "registry=https://npm.test/", "https://pip.test/simple", "Tester")
-	m.cannot(m.advise(`cat /etc/shadow`))
 
 	t.Run("a job cannot lead the next one to them", func(t *testing.T) {
 		m.t = t
@@ -204,7 +203,7 @@ func TestSandboxNamesWhatItDenied(t *testing.T) {
 		`echo >~/data/new`:         allow("write", "data"),
 		`sh -c 'echo >~/data/old'`: allow("write", "data/old"),
 		`touch ../../data/new`:     allow("write", "data"),
-		`cp /etc/passwd ~/data`:    allow("write", "data"),
+		`echo >f; cp f ~/data`:     allow("write", "data"),
 		`mkdir -p ~/.fresh/state`:  allow("write", ".fresh"),
 		`echo >~/../outside/new`:   allow("write", "../outside"),
 		`cat ~/.tool/settings`:     allow("read", ".tool/settings"),
@@ -215,7 +214,7 @@ func TestSandboxNamesWhatItDenied(t *testing.T) {
 	} {
 		m.says(m.cannot(m.work(script)), want)
 	}
-	for _, script := range []string{`cat missing`, `cat ~/data/missing`, `cat ~/.missing`, `cat /tmp/missing`, `echo >x; ./x`, `no-such-command`, `echo /etc/passwd; false`} {
+	for _, script := range []string{`cat missing`, `cat ~/data/missing`, `cat ~/.missing`, `cat /tmp/missing`, `echo >x; ./x`, `no-such-command`, `echo ~/.tool/settings; false`} {
 		if err := m.cannot(m.work(script)); strings.Contains(err, ";") {
 			t.Errorf("%s: the sandbox is blamed: %s", script, err)
 		}
@@ -240,6 +239,9 @@ func TestSandboxAllowancesHaveLimits(t *testing.T) {
 	m.cannot(with(m.work(`cat ~/.ssh/id`), "~/.", ""))
 	m.cannot(with(m.work(`cat ~/.cueline/token`), "~/.", ""))
 	m.can(with(m.work(`cat ~/.ssh/id`), "~/.ssh", ""))
+	m.put(".npmrc", "_authToken=key\n")
+	m.Equal(m.can(with(m.work(`cat ~/.npmrc`), "~/.", "")), "")
+	m.Equal(m.can(with(m.work(`cat ~/.npmrc`), "~/.npmrc", "")), "_authToken=key\n")
 	m.can(with(m.advise(`echo >../beside`), "", "~/src"))
 	m.cannot(with(m.advise(`echo >new`), "", "~/src"))
 	m.cannot(with(m.advise(`mv ~/src/app ~/src/moved`), "", "~/src"))

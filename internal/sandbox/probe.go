@@ -169,11 +169,11 @@ func (t Tool) probeLimits(dir, bash string) (*Limits, error) {
 	if err := os.WriteFile(path("hidden/file"), []byte("secret\n"), 0o600); err != nil {
 		return nil, err
 	}
-	l, err := t.begin(Policy{
+	l := t.newLimits(Policy{
 		Program: bash, Workspace: path("work"), Dir: path("work"), Writes: true, Private: path("private"),
 		Readable: []string{dir}, Hidden: []string{path("hidden")},
 	})
-	if err != nil {
+	if err := l.showOwnFiles(); err != nil {
 		return nil, err
 	}
 	l.showAllowed()

@@ -72,12 +72,15 @@ type Tool struct {
 
 // Prepare works out a sandbox, and creates the folders that it needs.
 func (t Tool) Prepare(ctx context.Context, p Policy) (*Limits, error) {
-	l, err := t.begin(p)
-	if err != nil {
+	configRead := make(chan gitConfig, 1)
+	go func() { configRead <- readGitConfig(ctx, p.Dir) }()
+	l := t.newLimits(p)
+	l.hideUserData()
+	if err := l.showOwnFiles(); err != nil {
 		return nil, err
 	}
-	config := readGitConfig(ctx, p.Dir)
 	l.showToolchains()
+	config := <-configRead
 	l.showWorkspace()
 	// The settings come first: the caches change the variables that lead to them.
 	if err := errors.Join(l.showSettings(config), l.useProjectCaches("sandbox", p.Network)); err != nil {
@@ -92,17 +95,19 @@ func (t Tool) Prepare(ctx context.Context, p Policy) (*Limits, error) {
 	return l, nil
 }
 
-// begin builds the part of a sandbox that does not depend on the project.
-func (t Tool) begin(p Policy) (*Limits, error) {
+func (t Tool) newLimits(p Policy) *Limits {
 	p.Env = slices.Clone(p.Env)
-	l := &Limits{Policy: p, tool: &t, view: newView(p), tempDir: filepath.Join(realpath.Of(p.Private), "tmp")}
-	l.hideUserData()
-	l.showProgram(p.Program)
-	l.view.allow(p.Private, readOnly)
-	if err := os.Mkdir(l.tempDir, 0o700); err != nil {
-		return nil, err
+	return &Limits{Policy: p, tool: &t, view: newView(p), tempDir: filepath.Join(realpath.Of(p.Private), "tmp")}
+}
+
+// showOwnFiles shows the program, its private folder and its temporary folder.
+func (l *Limits) showOwnFiles() error {
+	if err := errors.Join(os.Mkdir(l.tempDir, 0o700), l.useTempDir()); err != nil {
+		return err
 	}
-	return l, l.useTempDir()
+	l.showProgram(l.Program)
+	l.view.allow(l.Private, readOnly)
+	return nil
 }
 
 func (l *Limits) showWorkspace() {

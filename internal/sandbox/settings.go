@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -51,7 +52,8 @@ func (l *Limits) showSettings(config gitConfig) error {
 // showCopy shows text at path. Where that cannot be done, it points the tool's
 // variable at the text instead.
 func (l *Limits) showCopy(name, path, variable, text string) error {
-	if within(realpath.Of(path), l.view.jobWritten...) || l.view.leadsThroughJobLink(path) {
+	allowed := slices.Contains(realPaths(l.Readable), realpath.Of(path))
+	if allowed || within(realpath.Of(path), l.view.jobWritten...) || l.view.leadsThroughJobLink(path) {
 		return nil
 	}
 	file := filepath.Join(realpath.Of(l.Private), "settings-"+name)
