@@ -188,11 +188,13 @@ func (a agent) worksInTheWorkspace(t *testing.T) {
 	s.put("made/package.json", `{"name":"made","version":"1.0.0"}`)
 	s.WriteHomeFile(".claude/settings.json", "{}")
 	s.WriteHomeFile("tools/own-tool", `#!/bin/sh
-		echo found-on-PATH
+		echo found-on-PATH $PGPASSWORD $PGSERVICE
 		tar -czf made/made.tgz made/package.json && npm cache add --offline ./made/made.tgz && echo cached-42
 		touch ~/.gemini/GEMINI.md ~/.claude/CLAUDE.md`)
 	s.NoErr(os.Chmod(filepath.Join(s.Home, "tools/own-tool"), 0o700))
 	t.Setenv("PATH", os.Getenv("PATH")+":"+filepath.Join(s.Home, "tools")) // a login shell would drop it
+	t.Setenv("PGPASSWORD", secret)
+	t.Setenv("PGSERVICE", secret)
 	// Codex may write /tmp, where the scratch home is, so it gets another.
 	if a.lane == "codex" {
 		t.Setenv("HOME", outsideTemp(t))

@@ -17,6 +17,7 @@ type Request struct {
 	// empty. Both are absolute; the caller has checked that one holds the other.
 	Workspace, Dir string
 	// Withhold names the variables that a program gets only through PassEnv.
+	// Include [runner.StoreCredentials].
 	Withhold []string
 	// RequireConfinement admits only candidates that are built in, confined or
 	// sandboxed, and a confined one only where confinement is to be had.

@@ -49,7 +49,11 @@ func (c Candidate) job(req Request) (runner.Job, *Error) {
 	for _, name := range sortedKeys(c.Env) {
 		job.Env = append(job.Env, name+"="+c.Env[name])
 	}
-	for _, name := range req.Withhold {
+	withhold := req.Withhold
+	if c.KnownAgent || c.UseSandbox { // for the others it is the caller's choice, as it was in release 1.0
+		withhold = slices.Concat(withhold, runner.StoreCredentials())
+	}
+	for _, name := range withhold {
 		if !slices.Contains(c.PassEnv, name) {
 			job.Withhold = append(job.Withhold, name)
 		}

@@ -194,5 +194,9 @@ func (l *Limits) toAllow(target string) string {
 }
 
 func howToAllow(what, path string) string {
-	return fmt.Sprintf("the person can allow it with `cueline continue RUN --allow-%s %s`", what, shellquote.Join(path))
+	how := fmt.Sprintf("the person can allow it with `cueline continue RUN --allow-%s %s`", what, shellquote.Join(path))
+	if !exists(path) {
+		how += " (after creating it, if it is to be a file)"
+	}
+	return how
 }
