@@ -26,17 +26,19 @@ type simTurn struct {
 	mishap mishap
 }
 
-func (b simBrowser) Describe() controller.AdapterInfo { return controller.AdapterInfo{Name: b.name} }
+func (b simBrowser) Describe() controller.AdapterInfo {
+	return controller.AdapterInfo{Name: b.name, ByHand: b.ByHand}
+}
 
 func adapterError(kind error) error {
 	return &controller.Error{Code: "MISHAP", Message: kind.Error(), Err: kind}
 }
 
 func (b simBrowser) Send(ctx context.Context, turn controller.Turn) (delivery controller.Delivery, err error) {
-	if died := b.effect(func(bool) { delivery.Address, err = b.deliver(turn) }); died != nil {
+	if died := b.effect("send", func(bool) { delivery.Address, err = b.deliver(turn) }); died != nil {
 		return controller.Delivery{}, died
 	}
-	if !b.Forgetful || err != nil {
+	if !b.Forgetful || b.ByHand || err != nil {
 		return delivery, err
 	}
 	turn.Address = delivery.Address
@@ -65,7 +67,7 @@ func (b simBrowser) deliver(turn controller.Turn) (address string, err error) {
 	if !strings.HasPrefix(address, b.name+"/") {
 		b.violate("adapter %s was given the address %s", b.name, address)
 	}
-	if b.conversations[address][turn.ID] != nil && !b.Forgetful {
+	if b.conversations[address][turn.ID] != nil && !b.Forgetful && !b.ByHand {
 		b.violate("a conversation got the same turn twice")
 	}
 	if b.conversations[address][turn.ID] = sent; sent.mishap == "unsure" {
@@ -75,7 +77,9 @@ func (b simBrowser) deliver(turn controller.Turn) (address string, err error) {
 }
 
 func (b simBrowser) Await(ctx context.Context, turn controller.Turn) (controller.Reply, error) {
-	if b.Forgetful {
+	if b.ByHand {
+		return controller.Reply{}, &controller.Error{Code: "BY_HAND", Err: controller.ErrNeedsPerson}
+	} else if b.Forgetful {
 		return controller.Reply{}, adapterError(controller.ErrNotThere)
 	}
 	return b.answer(ctx, turn)
@@ -98,7 +102,7 @@ func (b simBrowser) answer(ctx context.Context, turn controller.Turn) (reply con
 	defer b.mu.Unlock()
 	if kind := map[mishap]error{
 		"limited": controller.ErrTryLater, "person": controller.ErrNeedsPerson,
-		"failed": controller.ErrReplyFailed, "full": controller.ErrConversationFull,
+		"failed": controller.ErrReplyFailed, "full": controller.ErrConversationFull, "too long": controller.ErrPromptTooLong,
 	}[sent.mishap]; kind != nil {
 		if sent.mishap == "limited" || sent.mishap == "person" {
 			sent.mishap = ""
@@ -107,7 +111,7 @@ func (b simBrowser) answer(ctx context.Context, turn controller.Turn) (reply con
 	}
 	o, err := envelope.ReadObservation(sent.prompt)
 	command := b.decide(o, sent.prompt)
-	if b.followsUnknownJob(command.Jobs) {
+	if b.isRefused(command.Jobs) {
 		b.badReplies[turn.ID] = true
 	}
 	switch command.Identity = o.Identity; sent.mishap {
@@ -119,6 +123,23 @@ func (b simBrowser) answer(ctx context.Context, turn controller.Turn) (reply con
 		command.RequestID = "msg_old"
 	}
 	return controller.Reply{Text: command.Envelope()}, err
+}
+
+// carry answers the open turn as a person would, through a signal.
+func (w *world) carry(turn *controller.OpenTurn) {
+	o, _ := envelope.ReadObservation(turn.Prompt)
+	command := w.decide(o, turn.Prompt)
+	command.Identity, w.badReplies[turn.ID] = o.Identity, true
+	if !w.signal(controller.Answer{TurnID: turn.ID, Text: command.Envelope()}) {
+		w.violate("the answer was refused")
+	}
+}
+
+// isRefused says whether the script asks for what the run must refuse.
+func (w *world) isRefused(jobs []envelope.JobSpec) bool {
+	return w.followsUnknownJob(jobs) || slices.ContainsFunc(jobs, func(j envelope.JobSpec) bool {
+		return j.Mode == envelope.Work && w.Policy.Work == controller.WorkDeny || j.OneOf != "" && (len(w.Policy.Checks) == 0 || len(j.After) > 0)
+	})
 }
 
 // followsUnknownJob says whether a job comes after one whose dispatch was denied or rejected.
@@ -143,14 +164,17 @@ func (w *world) decide(o envelope.Observation, prompt string) envelope.Command {
 		}
 	}
 	switch {
-	case strings.Contains(prompt, "JOB_AFTER_INVALID"): // its predecessor was denied
+	case slices.ContainsFunc([]string{"JOB_AFTER_INVALID", "WORK_DENIED", "JOB_ISOLATION_INVALID"}, func(code string) bool { return strings.Contains(prompt, code) }):
 		return envelope.Command{Action: envelope.Wait}
 	case o.Round <= len(w.Rounds):
 		return w.Rounds[o.Round-1]
 	case active:
 		return envelope.Command{Action: envelope.Wait}
 	case slices.ContainsFunc(o.Notices, func(n string) bool { return strings.HasPrefix(n, "complete was refused") }):
-		fix := envelope.JobSpec{Key: fmt.Sprint("fix", o.Round), Lane: "agent", Mode: envelope.Work, Task: "succeeded 10"}
+		fix := envelope.JobSpec{Key: fmt.Sprint("fix", o.Round), Lane: "agent", Mode: envelope.Work, Task: "succeeded 10 +fixed -guarded"}
+		if w.Policy.Work == controller.WorkDeny {
+			return envelope.Command{Action: envelope.Blocked, Reason: "Read-only."}
+		}
 		return envelope.Command{Action: envelope.Dispatch, Jobs: []envelope.JobSpec{fix}}
 	}
 	return envelope.Command{Action: envelope.Complete, FinalDeliveryText: "Done."}

@@ -1,6 +1,7 @@
 package controller_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,39 +16,49 @@ import (
 	"github.com/matryer/is"
 	"pgregory.net/rapid"
 
+	"math/rand/v2"
+
 	"github.com/cueline-go/cueline/controller"
 	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/internal/realpath"
 	"github.com/cueline-go/cueline/runner"
 )
 
 var (
-	simRuns = flag.Int("sim.runs", 600, "how many crashed runs to simulate, at least")
-	simSeed = flag.Int("sim.seed", 1, "the first scenario's seed")
+	simScenarios = flag.Int("sim.scenarios", 200, "how many scenarios to simulate")
+	simCrashes   = flag.Int("sim.crashes", 3, "at how many points to crash each scenario; 0 is at every point")
+	simSeed      = flag.Int("sim.seed", 0, "the first scenario's seed; 0 takes a new one")
 )
 
-// TestSimulation plays each generated scenario once without a crash, and then
-// once more for every append and side effect in it, dying just there.
+// TestSimulation plays each generated scenario once without a crash, and then again
+// for a few of the appends and side effects in it, dying just there.
 func TestSimulation(t *testing.T) {
-	dir, crashed, seed := t.TempDir(), 0, *simSeed
-	endings := map[controller.Status]int{}
-	for ; crashed < *simRuns; seed++ {
+	dir, first, count := realpath.Of(t.TempDir()), cmp.Or(*simSeed, 1+rand.IntN(1<<30)), *simScenarios
+	if testing.Short() {
+		count /= 5
+	}
+	t.Logf("the first seed is %d", first)
+	crashed, endings := 0, map[controller.Status]int{}
+	for seed := first; seed < first+count; seed++ {
 		s := scenarios().Example(seed)
-		for crashAt, points := 0, 1; crashAt <= points; crashAt++ {
+		play := func(crashAt int) *world {
 			w := simulate(t, dir, s, crashAt, false)
 			if len(w.violations) > 0 {
-				t.Fatalf("seed %d, crash at point %d:\n%s\n%+v\n%s", seed, crashAt, strings.Join(w.violations, "\n"), s, w.timeline())
+				t.Fatalf("crash at point %d; to repeat: -sim.seed %d -sim.scenarios 1 -sim.crashes %d\n%s\n%s\n%s",
+					crashAt, seed, *simCrashes, strings.Join(w.violations, "\n"), asJSON(s), w.timeline())
 			}
-			if crashAt == 0 {
-				points = w.points
-			}
-			if w.crashes > 0 {
+			return w
+		}
+		points := rand.New(rand.NewPCG(uint64(seed), 0)).Perm(play(0).points)
+		for _, point := range points[:min(cmp.Or(*simCrashes, len(points)), len(points))] {
+			if w := play(point + 1); w.crashes > 0 {
 				crashed++
 				endings[w.final.Status]++
 			}
 		}
 	}
-	t.Logf("%d crashed runs of %d scenarios ended as %v", crashed, seed-*simSeed, endings)
-	is.New(t).True(endings[controller.Complete] > 0)
+	t.Logf("%d crashed runs of %d scenarios ended as %v", crashed, count, endings)
+	is.New(t).True(count < 20 || endings[controller.Complete] > 0)
 }
 
 // A store that acknowledges a batch before it is durable reverses the order of
@@ -58,7 +69,7 @@ func TestSimulationCatchesABrokenWriteAheadOrder(t *testing.T) {
 	}}}}
 	var found []string
 	for crashAt := range 20 {
-		found = append(found, simulate(t, t.TempDir(), s, crashAt, true).violations...)
+		found = append(found, simulate(t, realpath.Of(t.TempDir()), s, crashAt, true).violations...)
 	}
 	is := is.New(t)
 	is.True(slices.Contains(found, "job a was started before its start was durable"))
@@ -68,7 +79,9 @@ func TestSimulationCatchesABrokenWriteAheadOrder(t *testing.T) {
 // A scenario is a run's script, and all that goes wrong in it besides a crash.
 type scenario struct {
 	Keeper, Forgetful, LeaveJobs bool
-	Policy                       controller.Policy
+	// ByHand has every reply come as a signal.
+	ByHand bool
+	Policy controller.Policy
 	// Rounds holds the first commands; after them the controller tries to finish.
 	Rounds []envelope.Command
 	// Mishaps befall the adapter's calls, in order.
@@ -90,18 +103,23 @@ func scenarios() *rapid.Generator[scenario] {
 	return rapid.Custom(func(t *rapid.T) scenario {
 		flip := func(name string) bool { return rapid.Bool().Draw(t, name) }
 		s := scenario{
-			Keeper: flip("keeper"), Forgetful: flip("forgetful"), LeaveJobs: flip("leave"),
-			Policy: controller.Policy{MaxRounds: oneOf(t, 3, 40, 40), MaxConcurrent: oneOf(t, 1, 2, 4), Work: oneOf(t, controller.WorkAllow, controller.WorkAllow, controller.WorkAsk)},
+			Keeper: flip("keeper"), Forgetful: flip("forgetful"), LeaveJobs: flip("leave"), ByHand: oneOf(t, false, false, false, true),
+			Policy: controller.Policy{
+				MaxRounds: oneOf(t, 3, 40, 40), MaxConcurrent: oneOf(t, 1, 2, 4), MaxDuration: oneOf(t, 0, 0, 0, 2*time.Second),
+				Work:    oneOf(t, controller.WorkAllow, controller.WorkAllow, controller.WorkAllow, controller.WorkAllow, controller.WorkAsk, controller.WorkDeny),
+				Protect: oneOf(t, nil, []string{"guarded"}), Context: oneOf(t, controller.ContextNone, controller.ContextAuto),
+				MaxCheckWait: oneOf(t, 0, 0, 20*time.Millisecond),
+			},
 			Mishaps: rapid.SliceOfN(rapid.SampledFrom([]mishap{
-				"", "", "", "", "garbled", "stale", "dropped", "unsure", "limited", "failed", "full", "person",
+				"", "", "", "", "garbled", "stale", "dropped", "unsure", "limited", "failed", "full", "too long", "person",
 			}), 0, 10).Draw(t, "mishaps"),
-			Upsets: rapid.MapOfN(rapid.IntRange(3, 60), rapid.SampledFrom([]upset{
-				"note", "note", "cancel job", "cancel job", "interrupt", "interrupt", "disk full", "new adapter", "cancel run",
+			Upsets: rapid.MapOfN(rapid.IntRange(3, 90), rapid.SampledFrom([]upset{
+				"note", "note", "cancel job", "cancel job", "interrupt", "interrupt", "disk full", "new adapter", "cancel run", "redirect", "pause job",
 			}), 0, 3).Draw(t, "upsets"),
 			SecondCrash: oneOf(t, 0, 0, 2, 3, 5, 8),
 			Cut:         rapid.IntRange(0, 20).Draw(t, "cut"),
 		}
-		if flip("check") {
+		if flip("check") || flip("check") {
 			s.Policy.Checks = []controller.Check{{Name: "tests", Argv: []string{"test"}}, {Path: "fixed"}}
 		}
 		if flip("review") {
@@ -110,13 +128,17 @@ func scenarios() *rapid.Generator[scenario] {
 		var keys []string
 		for range rapid.IntRange(1, 4).Draw(t, "rounds") {
 			command := envelope.Command{Action: oneOf(t, envelope.Dispatch, envelope.Dispatch, envelope.Dispatch, envelope.Dispatch,
-				envelope.Dispatch, envelope.Dispatch, envelope.Wait, envelope.Wait, envelope.Inspect, envelope.Complete, envelope.Blocked)}
+				envelope.Dispatch, envelope.Dispatch, envelope.Wait, envelope.Wait, envelope.Inspect, envelope.Ask, envelope.Complete, envelope.Blocked)}
 			switch command.Action {
 			case envelope.Dispatch:
+				rivals := oneOf(t, false, false, true)
 				for range rapid.IntRange(1, 4).Draw(t, "jobs") {
-					command.Jobs = append(command.Jobs, drawJob(t, keys))
+					command.Jobs = append(command.Jobs, drawJob(t, keys, rivals))
 					keys = append(keys, command.Jobs[len(command.Jobs)-1].Key)
 				}
+				command.FinalDeliveryText = oneOf(t, "", "", "Done, I hope.")
+			case envelope.Ask:
+				command.Question = "Which?"
 			case envelope.Wait:
 				command.WaitMS = oneOf(t, nil, new(50))
 			case envelope.Complete:
@@ -130,14 +152,22 @@ func scenarios() *rapid.Generator[scenario] {
 	})
 }
 
-func drawJob(t *rapid.T, earlier []string) envelope.JobSpec {
+func drawJob(t *rapid.T, earlier []string, rivals bool) envelope.JobSpec {
 	job := envelope.JobSpec{
 		Key: fmt.Sprint("j", len(earlier)), Lane: oneOf(t, "agent", "agent", "agent", "edit"), Mode: oneOf(t, envelope.Advise, envelope.Work),
-		Task:       fmt.Sprint(oneOf(t, "succeeded", "succeeded", "succeeded", "failed", "timed_out"), " ", oneOf(t, 0, 10, 300, 5000)),
+		Task:       fmt.Sprint(oneOf(t, "succeeded", "succeeded", "succeeded", "failed", "timed_out"), " ", oneOf(t, 0, 10, 300, 5000), " ", oneOf(t, "", "+fixed", "+fixed", "+shared", "+fixed +shared", "+guarded")),
 		Background: oneOf(t, false, false, true), Required: oneOf(t, nil, nil, new(false)),
 	}
 	if job.Lane == "edit" {
 		job.Mode = envelope.Work
+	}
+	if rivals && oneOf(t, true, true, true, false) {
+		job.Mode, job.OneOf = envelope.Work, "group"
+		return job
+	}
+	if job.Mode == envelope.Work {
+		job.Isolated = oneOf(t, false, true)
+		job.Owns = oneOf(t, nil, nil, []string{job.Key, "fixed"})
 	}
 	if len(earlier) > 0 && rapid.Bool().Draw(t, "after") {
 		job.After = []string{oneOf(t, earlier...)}
@@ -152,7 +182,7 @@ func simulate(t *testing.T, dir string, s scenario, crashAt int, lazyStore bool)
 	synctest.Test(t, func(*testing.T) {
 		w = newWorld(dir, s, crashAt, lazyStore)
 		for lives := 0; w.final == nil; lives++ {
-			if lives == 60 {
+			if lives == 150 {
 				w.violate("the run does not end")
 				break
 			}
@@ -182,6 +212,17 @@ func (w *world) live() {
 		w.final = state
 	case stopped.Code == controller.CodeApprovalRequired:
 		w.signal(controller.Decision{CommandHash: state.Approval.CommandHash, Approve: state.Round != 2})
+	case stopped.Code == "BY_HAND":
+		if now, _ := w.outsider().LoadState(context.Background(), "sim"); now.Turn != nil { // a note may have revised it
+			w.carry(now.Turn)
+		}
+	case stopped.Code == controller.CodeQuestion:
+		w.signal(controller.Note{Text: "That one."})
+	case stopped.Code == controller.CodeJobHeld:
+		for _, j := range state.Jobs {
+			_ = j.Held && w.signal(controller.Interrupt{Job: j.ID, Direction: "Go on."})
+		}
+	case stopped.Code == controller.CodeMaxDuration && state.Elapsed >= w.Policy.MaxDuration && w.Policy.MaxDuration > 0:
 	case stopped.Code == controller.CodeStoreFailed && l.diskWasFull, stopped.Code == controller.CodeRunLocked:
 		return
 	case stopped.Code == controller.CodeInterrupted && l.ctx.Err() != nil:
@@ -222,6 +263,7 @@ func (w *world) audit() {
 	if w.final == nil {
 		return
 	}
+	files := w.folders[w.dir]
 	complete := w.final.Status == controller.Complete
 	for _, j := range w.final.Jobs {
 		p := w.processes[j.ID]
@@ -230,25 +272,60 @@ func (w *world) audit() {
 			w.violate("job %s succeeded without running", j.Spec.Key)
 		case p != nil && !p.ended():
 			w.violate("job %s outlives the run", j.Spec.Key)
-		case p != nil && w.Keeper && (j.Status != p.outcome.Status || j.Output != p.outcome.Output):
+		case p != nil && w.Keeper && (j.Status != p.outcome.Status && !strings.Contains(j.Error, "it changed") || j.Output != p.outcome.Output):
 			w.violate("the result of job %s is lost: %s", j.Spec.Key, j.Status)
 		case w.Keeper && j.Status == runner.Ambiguous:
 			w.violate("job %s is ambiguous in spite of the keeper", j.Spec.Key)
-		case complete && !j.Gate && !j.Spec.Background && !w.shown[j.ID]:
+		case complete && !j.Gate && !j.Spec.Background && !w.shown[j.ID] && !w.final.FinalTextEarly:
 			w.violate("the controller never saw how job %s ended", j.Spec.Key)
 		}
-		if _, wrote := w.files[j.Spec.Key]; wrote != (j.Changes.Total > 0) && !j.Gate {
-			w.violate("job %s: wrote is %t, but its changes are %v", j.Spec.Key, wrote, j.Changes)
+		if !j.Gate {
+			w.auditChanges(j)
 		}
 	}
-	if complete && (len(w.Policy.Checks) > 0 || w.Policy.Review != "") && !w.isFixed() {
+	if complete && (len(w.Policy.Checks) > 0 || w.Policy.Review != "") && !files.isFixed() {
 		w.violate("the run completed without proof")
+	}
+	if complete && len(w.Policy.Protect) > 0 && files["guarded"] {
+		w.violate("the run completed with a protected file changed")
+	}
+	if w.Policy.Work == controller.WorkDeny && len(files) > 0 {
+		w.violate("a read-only run wrote %v", files)
+	}
+	if w.final.Changes.Total != len(files) || w.final.OtherChanges.Total > 0 {
+		w.violate("the workspace is %v, but the run's changes are %v", files, w.final.Changes)
+	}
+	if len(w.folders) > 1 {
+		w.violate("a copy outlives the run: %v", w.folders)
 	}
 	if complete && w.notesSent > len(w.notesSeen) {
 		w.violate("the controller never saw a note")
 	}
 	if w.cancelled && w.final.Status != controller.Cancelled {
 		w.violate("a cancelled run ended as %s", w.final.Status)
+	}
+}
+
+// auditChanges holds what the log says of a job's changes against the workspace.
+func (w *world) auditChanges(j controller.Job) {
+	landed, isolated := w.folders[w.dir][j.Spec.Key], j.Spec.IsIsolated()
+	mergedRivals, stoodIn := 0, false
+	for _, other := range w.final.Jobs {
+		if other.Merged && j.Spec.OneOf != "" && other.Spec.OneOf == j.Spec.OneOf && other.Round == j.Round {
+			mergedRivals++
+		}
+		stoodIn = stoodIn || other.For == j.Spec.Key && !other.Gate
+	}
+	strays := slices.ContainsFunc(j.Changes.Files, func(c controller.Change) bool { return !slices.Contains(j.Spec.Owns, c.Path) })
+	switch {
+	case !isolated && landed != (j.Changes.Total > 0), isolated && !stoodIn && landed != j.Merged:
+		w.violate("job %s: its file is there is %t, but its changes are %v and merged is %t", j.Spec.Key, landed, j.Changes, j.Merged)
+	case j.Status == runner.Succeeded && len(j.Spec.Owns) > 0 && strays:
+		w.violate("job %s succeeded, having changed what it does not own", j.Spec.Key)
+	case mergedRivals > 1:
+		w.violate("job %s was merged with a rival", j.Spec.Key)
+	case j.Merged && j.Spec.OneOf != "" && !folderOf(j.TreeAfter).isFixed():
+		w.violate("job %s won without passing the checks", j.Spec.Key)
 	}
 }
 

@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
+
+	"hash/crc32"
 
 	"github.com/cueline-go/cueline/adapters/fake"
 	"github.com/cueline-go/cueline/controller"
@@ -31,7 +34,7 @@ type world struct {
 	calls            int
 	badReplies       map[string]bool // by turn
 	processes        map[string]*process
-	files            map[string]string
+	folders          map[string]folder // the workspace and its copies, by path
 	journal          map[string]bool
 	shown, notesSeen map[string]bool
 	notesSent        int
@@ -44,7 +47,7 @@ func newWorld(dir string, s scenario, crashAt int, lazyStore bool) *world {
 	return &world{
 		scenario: s, dir: dir, crashAt: crashAt, lazyStore: lazyStore, adapter: "first",
 		conversations: map[string]map[string]*simTurn{}, badReplies: map[string]bool{}, processes: map[string]*process{},
-		files: map[string]string{}, journal: map[string]bool{}, shown: map[string]bool{}, notesSeen: map[string]bool{},
+		folders: map[string]folder{dir: {}}, journal: map[string]bool{}, shown: map[string]bool{}, notesSeen: map[string]bool{},
 	}
 }
 
@@ -96,7 +99,7 @@ func (w *world) newLife() *life {
 
 func (l *life) config() controller.Config {
 	program := func(id string) routing.Lane {
-		return routing.Lane{Candidates: []routing.Candidate{{ID: id, Argv: []string{id}, TaskInput: routing.TaskOnStdin}}}
+		return routing.Lane{Candidates: []routing.Candidate{{ID: id, Argv: []string{id}, TaskInput: routing.TaskOnStdin, Sandboxed: true, ACP: id == "agent"}}}
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -112,7 +115,7 @@ func (l *life) config() controller.Config {
 	if l.Keeper {
 		c.Runner = simKeeper{simRunner{l}}
 	}
-	return c.WithTree(func(string) controller.Tree { return simTree{life: l} })
+	return c.WithTree(func(root string) controller.Tree { return simTree{life: l, root: root} })
 }
 
 func (l *life) isDead() bool {
@@ -126,7 +129,10 @@ func (l *life) isDead() bool {
 
 // effect does something to the world, with a point to crash at on either side.
 // dying says that the process dies in the middle of it.
-func (l *life) effect(do func(dying bool)) error {
+func (l *life) effect(name string, do func(dying bool)) error {
+	if !l.immortal {
+		time.Sleep(jitter(name))
+	}
 	for _, during := range []bool{false, true} {
 		l.mu.Lock()
 		if l.isDead() {
@@ -154,6 +160,12 @@ func (l *life) effect(do func(dying bool)) error {
 	return nil
 }
 
+// jitter is a moment of simulated time that differs from name to name. Goroutines
+// that are ready together then go in the same order each time, so a seed repeats.
+func jitter(name string) time.Duration {
+	return time.Duration(1 + crc32.ChecksumIEEE([]byte(name))%10_000)
+}
+
 func (l *life) die() {
 	if l.crashes++; l.crashes == 1 {
 		l.crashAt += l.SecondCrash
@@ -178,6 +190,9 @@ func (l *life) upset(u upset) {
 		note = l.signal(controller.Note{Text: text})
 	case "cancel job":
 		_ = l.signal(controller.Cancel{Job: "j0"}) || l.signal(controller.Cancel{Job: "j1"}) || l.signal(controller.Cancel{Job: "j2"})
+	case "redirect", "pause job":
+		direction := map[upset]string{"redirect": "Use the other API."}[u]
+		_ = l.signal(controller.Interrupt{Job: "j0", Direction: direction}) || l.signal(controller.Interrupt{Job: "j1", Direction: direction})
 	case "cancel run":
 		cancelled = l.signal(controller.Cancel{})
 	case "interrupt", "new adapter":
@@ -200,7 +215,7 @@ type simStore struct {
 }
 
 func (s simStore) Append(ctx context.Context, runID string, events []eventlog.Event) (err error) {
-	died := s.effect(func(dying bool) {
+	died := s.effect("append", func(dying bool) {
 		switch {
 		case s.diskFull:
 			s.diskWasFull, err = true, errors.New("no space left on device")
@@ -231,5 +246,5 @@ func (s simStore) Lock(ctx context.Context, runID string) (func(), error) {
 }
 
 func (s simStore) SaveSnapshot(ctx context.Context, runID string, snapshot eventlog.Snapshot) error {
-	return s.effect(func(bool) { _ = s.Store.SaveSnapshot(ctx, runID, snapshot) })
+	return s.effect("snapshot", func(bool) { _ = s.Store.SaveSnapshot(ctx, runID, snapshot) })
 }
