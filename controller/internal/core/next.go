@@ -122,7 +122,7 @@ func (r *run) advance(p *planner) (pause *runstate.Error) {
 	case r.Question != "":
 		return Failure(runstate.CodeQuestion, "answer it with `cueline say "+r.RunID+"`, then continue the run", "the controller asks: %.2000s", r.Question)
 	case !r.Conversation.RoundOpen && r.Round >= r.RoundLimit:
-		return Failure(runstate.CodeMaxRounds, "continue the run to grant as many again", "the run has used its %d rounds", r.RoundLimit)
+		return Failure(runstate.CodeMaxRounds, "continue the run to grant as many again", "the run has used all its rounds (%d)", r.RoundLimit)
 	case !r.Conversation.RoundOpen && r.Repeats >= r.Policy.MaxStagnantRounds:
 		return Failure(runstate.CodeStagnant, "add a note that gives it a direction, then continue the run",
 			"the controller sent the same command %d times with no new evidence", r.Repeats+1)
