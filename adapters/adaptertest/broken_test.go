@@ -135,3 +135,59 @@ func TestBrowserSuiteCatchesFaults(t *testing.T) {
 		"forgets turns": "Conversation", "sends twice": "RunsAtOnce", "Await sends": "NotThere",
 	}, func(fault string) { adaptertest.TestBrowser(t, browserWith(fault)) })
 }
+
+// faultyOptions is a fake.Browser with every optional interface, and the named fault.
+type faultyOptions struct {
+	*fake.Browser
+	fault string
+	files [][]byte
+	// stop ends the model's work.
+	stop context.CancelFunc
+}
+
+func (b *faultyOptions) Send(ctx context.Context, turn controller.Turn) (controller.Delivery, error) {
+	if b.fault == "forgets earlier uploads" {
+		b.files = nil
+	}
+	for _, file := range turn.Uploads {
+		data, err := os.ReadFile(file.Path)
+		if err != nil {
+			return controller.Delivery{}, err
+		}
+		b.files = append(b.files, data)
+	}
+	return b.Browser.Send(ctx, turn)
+}
+
+func (*faultyOptions) CanUpload(controller.Upload) error { return nil }
+
+func (b *faultyOptions) CancelTurn(_ context.Context, turn controller.Turn) error {
+	if b.fault == "cannot cancel an unsent turn" && turn.Address == "" {
+		return controller.ErrNotThere
+	}
+	b.stop()
+	return nil
+}
+
+func (b *faultyOptions) Secrets() []string {
+	if b.fault == "hides a secret" {
+		return nil
+	}
+	return []string{"the-password"}
+}
+
+func TestBrowserSuiteCatchesFaultsInOptionalInterfaces(t *testing.T) {
+	eachFaultIsCaught(t, map[string]string{
+		"forgets earlier uploads": "Uploads", "cannot cancel an unsent turn": "CancelTurn", "hides a secret": "Secrets",
+	}, func(fault string) {
+		adaptertest.TestBrowser(t, func(t *testing.T, model adaptertest.Model) adaptertest.BrowserHarness {
+			working, stop := context.WithCancel(t.Context())
+			step := func(_ context.Context, turn controller.Turn) (string, error) { return model(working, turn.Prompt), nil }
+			b := &faultyOptions{Browser: fake.NewBrowser(step, step), fault: fault, stop: stop}
+			return adaptertest.BrowserHarness{
+				Open: func() controller.BrowserAdapter { return b }, KeepsConversations: true,
+				Files: func() [][]byte { return b.files }, Credentials: func() []string { return []string{"the-password"} },
+			}
+		})
+	})
+}

@@ -30,10 +30,19 @@ type BrowserHarness struct {
 	KeepsConversations bool
 	// SendsHistory says that each prompt arrives after the earlier exchanges.
 	SendsHistory bool
+	// AddressPerTurn says that each Send gives a new address, such as the id of a
+	// reply, and not one for the whole conversation.
+	AddressPerTurn bool
+	// Files returns the content of the files that the Model could see when it last
+	// replied. Set it for a [controller.Uploader].
+	Files func() [][]byte
+	// Credentials returns the secrets with which the adapter has signed in to the
+	// service. Set it for a [controller.SecretHolder].
+	Credentials func() []string
 }
 
-// TestBrowser checks a [controller.BrowserAdapter] in about ten turns. It calls
-// setup once for each subtest.
+// TestBrowser checks a [controller.BrowserAdapter], and its optional interfaces if
+// it has them. It calls setup once for each subtest, which takes at most two replies.
 func TestBrowser(t *testing.T, setup func(t *testing.T, model Model) BrowserHarness) {
 	for _, test := range []struct {
 		name string
@@ -43,9 +52,16 @@ func TestBrowser(t *testing.T, setup func(t *testing.T, model Model) BrowserHarn
 		{"NotThere", (*browserTest).notThere},
 		{"Interrupted", (*browserTest).interrupted},
 		{"RunsAtOnce", (*browserTest).runsAtOnce},
+		{"FollowUp", (*browserTest).followUp},
+		{"Uploads", (*browserTest).uploads},
+		{"CancelTurn", (*browserTest).cancelTurn},
+		{"Secrets", (*browserTest).secrets},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			b := &browserTest{is: is.New(t), ctx: bounded(t), thinking: make(chan struct{}, 1), proceed: make(chan struct{})}
+			b := &browserTest{
+				t: t, is: is.New(t), ctx: bounded(t),
+				thinking: make(chan struct{}, 1), stopped: make(chan struct{}, 1), proceed: make(chan struct{}),
+			}
 			b.BrowserHarness = setup(t, b.model)
 			b.adapter = b.Open()
 			test.run(b)
@@ -55,12 +71,13 @@ func TestBrowser(t *testing.T, setup func(t *testing.T, model Model) BrowserHarn
 
 type browserTest struct {
 	BrowserHarness
+	t       *testing.T
 	is      *is.I
 	ctx     context.Context
 	adapter controller.BrowserAdapter
 	// The model announces a slow turn on thinking, and answers it once proceed is
-	// closed.
-	thinking, proceed chan struct{}
+	// closed. If its context ends first, it says so on stopped.
+	thinking, stopped, proceed chan struct{}
 
 	mu       sync.Mutex
 	answered []string
@@ -90,13 +107,11 @@ func replyTo(turnID string) string {
 func (b *browserTest) model(ctx context.Context, received string) string {
 	id, _, _ := strings.Cut(received[max(strings.LastIndex(received, turnMark), 0):], "\n")
 	if strings.HasPrefix(id, turnMark+slowRun) {
-		select {
-		case b.thinking <- struct{}{}:
-		default:
-		}
+		announce(b.thinking)
 		select {
 		case <-b.proceed:
 		case <-ctx.Done():
+			announce(b.stopped)
 			return ""
 		case <-b.ctx.Done():
 			return ""
@@ -106,6 +121,13 @@ func (b *browserTest) model(ctx context.Context, received string) string {
 	defer b.mu.Unlock()
 	b.answered = append(b.answered, received)
 	return "```\n" + replyTo(id) + "\n```"
+}
+
+func announce(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
 }
 
 // received returns the texts that the model has answered, and checks their number.
@@ -149,7 +171,13 @@ func checked(turn controller.Turn, reply controller.Reply) (string, error) {
 	return reply.Text, nil
 }
 
-func (b *browserTest) conversation() {
+func (b *browserTest) conversation() { b.twoTurns("run", 2) }
+
+// A follow-up is a new run that continues an earlier run's conversation.
+func (b *browserTest) followUp() { b.twoTurns("next", 1) }
+
+// twoTurns asks a first turn, and then from a new process a second with this identity.
+func (b *browserTest) twoTurns(runID string, round int) {
 	first := newTurn("run", 1, "")
 	reply, err := b.ask(b.ctx, &first)
 	b.is.NoErr(err)
@@ -161,8 +189,9 @@ func (b *browserTest) conversation() {
 		b.is.True(describer.Describe().Name != "")                                 // an adapter has a name
 		b.is.Equal(describer.Describe(), before.(controller.Describer).Describe()) // and keeps it
 	}
-	second := newTurn("run", 2, first.Address, controller.Exchange{Prompt: first.Prompt, Reply: reply})
-	_, err = b.ask(b.ctx, &second)
+	history := []controller.Exchange{{Prompt: first.Prompt, Reply: reply}}
+	second := newTurn(runID, round, first.Address, history...)
+	secondReply, err := b.ask(b.ctx, &second)
 	b.is.NoErr(err)
 	earlier, exact := strings.CutSuffix(b.received(2)[1], second.Prompt)
 	b.is.True(exact) // a later prompt arrives exactly
@@ -171,10 +200,11 @@ func (b *browserTest) conversation() {
 		b.is.True(found && strings.Contains(rest, reply)) // the history comes first, in order
 	}
 	if b.KeepsConversations {
-		b.is.Equal(second.Address, first.Address) // the conversation stays where it is
+		b.is.Equal(second.Address != first.Address, b.AddressPerTurn) // the address changes only if each turn has its own
 		_, err := b.await(b.ctx, second)
 		b.is.NoErr(err) // a reply can be read again
-		_, err = b.await(b.ctx, newTurn("run", 3, second.Address))
+		history = append(history, controller.Exchange{Prompt: second.Prompt, Reply: secondReply})
+		_, err = b.await(b.ctx, newTurn(runID, round+1, second.Address, history...))
 		b.is.True(errors.Is(err, controller.ErrNotThere)) // a turn that was never sent is not there
 		b.received(2)
 	}

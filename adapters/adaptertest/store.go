@@ -20,6 +20,9 @@ type StoreHarness struct {
 	// Open returns a store on that place, as another process would open it. Every
 	// store that it returns sees the same runs and the same locks.
 	Open func() eventlog.Store
+	// Restart stops the server that keeps the runs, and starts it again. Set it for
+	// a store that carries on by itself afterwards.
+	Restart func()
 }
 
 // TestStore checks an [eventlog.Store], and its optional interfaces if it has
@@ -42,10 +45,11 @@ func TestStore(t *testing.T, setup func(t *testing.T) StoreHarness) {
 		{"LockedNeverFailsLock", storeTest.lockedNeverFailsLock},
 		{"Snapshot", storeTest.snapshot},
 		{"Delete", storeTest.delete},
+		{"Restart", storeTest.survivesRestart},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			h := setup(t)
-			test.run(storeTest{t: t, is: is.New(t), ctx: bounded(t), open: h.Open, one: h.Open(), other: h.Open()})
+			test.run(storeTest{t: t, is: is.New(t), ctx: bounded(t), open: h.Open, restart: h.Restart, one: h.Open(), other: h.Open()})
 		})
 	}
 }
@@ -56,6 +60,7 @@ type storeTest struct {
 	is         *is.I
 	ctx        context.Context
 	open       func() eventlog.Store
+	restart    func()
 	one, other eventlog.Store
 }
 

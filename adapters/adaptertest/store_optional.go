@@ -59,3 +59,23 @@ func (s storeTest) delete() {
 		s.is.True(err != nil) // the snapshot went with the run
 	}
 }
+
+func (s storeTest) survivesRestart() {
+	if s.restart == nil {
+		s.t.Skip("the harness cannot restart the store's server")
+	}
+	events := s.create("run", "a")
+	unlock, err := s.one.Lock(s.ctx, "run")
+	s.is.NoErr(err)
+	defer unlock()
+	woken := inBackground(func() error { return s.other.Wait(s.ctx, "run", 1) })
+	s.restart()
+
+	events = append(events, s.events(events[0].Head(), "b")...)
+	s.is.NoErr(s.one.Append(s.ctx, "run", events[1:])) // the lock's holder carries on
+	s.is.NoErr(<-woken)                                // and so does a wait
+	s.holds("run", 0, events)
+	s.isLocked("run", true)
+	unlock()
+	s.isLocked("run", false)
+}
