@@ -12,58 +12,20 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/cueline-go/cueline/eventlog"
+	"github.com/cueline-go/cueline/internal/grace"
 )
 
-// The statements run as one transaction. IF NOT EXISTS alone does not survive a
-// race, hence the lock. Events are bytea, since json and text refuse some bytes.
-const schema = `
-SELECT pg_advisory_xact_lock(hashtextextended('cueline schema', 0));
-CREATE TABLE IF NOT EXISTS cueline_runs (
-	id text COLLATE "C" PRIMARY KEY,
-	sequence bigint NOT NULL,
-	hash text NOT NULL,
-	snapshot bytea,
-	snapshot_sequence bigint,
-	snapshot_hash text,
-	snapshot_sha256 bytea
-);
-CREATE TABLE IF NOT EXISTS cueline_events (
-	run_id text COLLATE "C" REFERENCES cueline_runs ON DELETE CASCADE,
-	sequence bigint,
-	event bytea NOT NULL,
-	PRIMARY KEY (run_id, sequence)
-)`
-
 // A Store is an [eventlog.Store], [eventlog.Snapshotter] and [eventlog.Deleter].
-// Its locks and waits share one connection beside its pool, which must be a real
-// session and not a pooler's in transaction mode. If that connection is cut, the
-// store refuses to append to the runs whose locks it held, until they are unlocked.
+// Its locks and waits share one connection beside its pool.
+//
+// It outlasts a restart of the server: a call tries new connections for 45 seconds,
+// Wait goes on for as long as it takes, and the locks are taken again. If another
+// process took a run's lock meanwhile, Append to that run returns
+// [eventlog.ErrLocked].
 type Store struct {
 	pool    *pgxpool.Pool
 	session *session
-}
-
-// Open connects, and creates the tables cueline_runs and cueline_events if they
-// are missing. The string is read by [pgxpool.ParseConfig], so pool_max_conns
-// sizes the pool and search_path chooses the schema.
-func Open(ctx context.Context, connString string) (*Store, error) {
-	pool, err := pgxpool.New(ctx, connString)
-	if err != nil {
-		return nil, fmt.Errorf("open the PostgreSQL store: %w", err)
-	}
-	// A role that may not create tables can still use those that exist.
-	var table *uint32
-	const find = `SELECT to_regclass('cueline_events')::oid`
-	if err = pool.QueryRow(ctx, find).Scan(&table); err == nil && table == nil {
-		if _, err = pool.Exec(ctx, schema); err == nil {
-			err = pool.QueryRow(ctx, `SELECT 'cueline_events'::regclass::oid`).Scan(&table)
-		}
-	}
-	if err != nil {
-		pool.Close()
-		return nil, fmt.Errorf("open the PostgreSQL store: %w", err)
-	}
-	return &Store{pool, startSession(pool.Config().ConnConfig, fmt.Sprint("cueline_", *table))}, nil
+	limits
 }
 
 // Close ends the store's locks and connections.
@@ -91,9 +53,6 @@ func (s *Store) Append(ctx context.Context, runID string, events []eventlog.Even
 	if err := check(ctx, runID); err != nil || len(events) == 0 {
 		return err
 	}
-	if s.session.lost(runID) {
-		return fmt.Errorf("the lock on run %s ended with its connection to PostgreSQL; continue the run", runID)
-	}
 	from, to := eventlog.Head{Sequence: events[0].Sequence - 1, Hash: events[0].Prev}, events[len(events)-1].Head()
 	if err := eventlog.CheckAppend(from, events); err != nil {
 		return err
@@ -106,11 +65,43 @@ func (s *Store) Append(ctx context.Context, runID string, events []eventlog.Even
 	if from.Sequence == 0 {
 		statement = createHead + addEvents
 	}
-	tag, err := s.pool.Exec(ctx, statement, runID, from.Sequence, from.Hash, to.Sequence, to.Hash, lines, s.session.name)
-	if err == nil && tag.RowsAffected() == 0 {
-		return fmt.Errorf("%w: run %s, sequence %d", eventlog.ErrConflict, runID, from.Sequence)
-	}
-	return err
+	return s.retry(ctx, func(ctx context.Context, a attempt) error {
+		if err := s.session.regain(ctx, runID); err != nil {
+			return err
+		}
+		tag, err := s.pool.Exec(ctx, statement, runID, from.Sequence, from.Hash, to.Sequence, to.Hash, lines, s.session.name)
+		if err == nil && tag.RowsAffected() == 0 && a.repeated {
+			// An earlier attempt may have been committed, with only its answer lost.
+			// The last event has the hash of all before it.
+			tag, err = s.pool.Exec(ctx, `SELECT FROM cueline_events WHERE run_id = $1 AND sequence = $2 AND event = $3`, runID, to.Sequence, lines[len(lines)-1])
+		}
+		if err == nil && tag.RowsAffected() == 0 {
+			return fmt.Errorf("%w: run %s, sequence %d", eventlog.ErrConflict, runID, from.Sequence)
+		}
+		return err
+	})
+}
+
+// readLines returns the log's end, and its events past after, as of one moment.
+func (s *Store) readLines(ctx context.Context, runID string, after int64) (end eventlog.Head, lines [][]byte, err error) {
+	err = s.retry(ctx, func(ctx context.Context, a attempt) error {
+		var line []byte
+		lines = nil
+		rows, _ := s.pool.Query(ctx, `SELECT r.sequence, r.hash, e.event
+			FROM cueline_runs r LEFT JOIN cueline_events e ON e.run_id = $1 AND e.sequence > $2
+			WHERE r.id = $1 ORDER BY e.sequence`, runID, after)
+		tag, err := pgx.ForEachRow(rows, []any{&end.Sequence, &end.Hash, &line}, func() error {
+			if a.heard(); line != nil {
+				lines = append(lines, line)
+			}
+			return nil
+		})
+		if err == nil && tag.RowsAffected() == 0 {
+			return notFound(runID)
+		}
+		return err
+	})
+	return end, lines, err
 }
 
 // Read implements [eventlog.Store]. It verifies the chain of what it returns.
@@ -119,14 +110,7 @@ func (s *Store) Read(ctx context.Context, runID string, after int64) ([]eventlog
 		return nil, err
 	}
 	after = max(after, 0)
-	var end eventlog.Head
-	var lines [][]byte
-	err := s.pool.QueryRow(ctx, `SELECT sequence, hash,
-		ARRAY(SELECT event FROM cueline_events e WHERE run_id = $1 AND e.sequence > $2 ORDER BY e.sequence)
-		FROM cueline_runs WHERE id = $1`, runID, after).Scan(&end.Sequence, &end.Hash, &lines)
-	if errors.Is(err, pgx.ErrNoRows) {
-		return nil, notFound(runID)
-	}
+	end, lines, err := s.readLines(ctx, runID, after)
 	if err != nil || after >= end.Sequence {
 		return nil, err
 	}
@@ -158,7 +142,11 @@ func (s *Store) Wait(ctx context.Context, runID string, after int64) error {
 	woken, stop := s.session.appended.Watch(runID)
 	defer stop()
 	for {
-		if arrived, err := s.holdsMore(ctx, runID, after); arrived || err != nil {
+		arrived, err := s.holdsMore(ctx, runID, after)
+		if temporary(err) && ctx.Err() == nil {
+			continue // a run loses nothing by waiting out a longer outage
+		}
+		if arrived || err != nil {
 			return err
 		}
 		select {
@@ -172,54 +160,39 @@ func (s *Store) Wait(ctx context.Context, runID string, after int64) error {
 // holdsMore lets its query outlive ctx for a moment: pgx drops the connection of a
 // cancelled query, and waits are cancelled all the time.
 func (s *Store) holdsMore(ctx context.Context, runID string, after int64) (more bool, err error) {
-	conn, err := s.pool.Acquire(ctx)
-	if err != nil {
-		return false, err
-	}
-	defer conn.Release()
-	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	defer cancel()
-	defer context.AfterFunc(ctx, func() {
-		select {
-		case <-time.After(time.Second):
-			cancel()
-		case <-lingering.Done():
-		}
-	})()
-	err = conn.QueryRow(lingering, `SELECT EXISTS (SELECT FROM cueline_runs WHERE id = $1 AND sequence > $2)`, runID, after).Scan(&more)
+	err = s.retry(ctx, func(ctx context.Context, _ attempt) error {
+		return s.pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
+			ctx, cancel := grace.Extend(ctx, time.Second)
+			defer cancel()
+			return conn.QueryRow(ctx, `SELECT EXISTS (SELECT FROM cueline_runs WHERE id = $1 AND sequence > $2)`, runID, after).Scan(&more)
+		})
+	})
 	return more, err
 }
 
 // List implements [eventlog.Store].
-func (s *Store) List(ctx context.Context) ([]string, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT id FROM cueline_runs ORDER BY id`)
-	return pgx.CollectRows(rows, pgx.RowTo[string])
-}
-
-// Lock implements [eventlog.Store], with an advisory lock.
-func (s *Store) Lock(ctx context.Context, runID string) (unlock func(), err error) {
-	if err := check(ctx, runID); err != nil {
-		return nil, err
-	}
-	return s.session.lock(ctx, runID)
-}
-
-// Locked implements [eventlog.Store].
-func (s *Store) Locked(ctx context.Context, runID string) (locked bool, err error) {
-	if err := check(ctx, runID); err != nil {
-		return false, err
-	}
-	err = s.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_locks
-		WHERE locktype = 'advisory' AND granted AND objsubid = 1
-		AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
-		AND (classid::bigint << 32 | objid::bigint) = hashtextextended($1, 0))`, s.session.key(runID)).Scan(&locked)
-	return locked, err
+func (s *Store) List(ctx context.Context) (ids []string, err error) {
+	err = s.retry(ctx, func(ctx context.Context, _ attempt) (err error) {
+		rows, _ := s.pool.Query(ctx, `SELECT id FROM cueline_runs ORDER BY id`)
+		ids, err = pgx.CollectRows(rows, pgx.RowTo[string])
+		return err
+	})
+	return ids, err
 }
 
 // SaveSnapshot implements [eventlog.Snapshotter].
 func (s *Store) SaveSnapshot(ctx context.Context, runID string, snapshot eventlog.Snapshot) error {
-	return s.change(ctx, runID, `UPDATE cueline_runs SET snapshot = $2, snapshot_sha256 = sha256($2), snapshot_sequence = $3, snapshot_hash = $4 WHERE id = $1`,
-		[]byte(snapshot.State), snapshot.Head.Sequence, snapshot.Head.Hash)
+	if err := check(ctx, runID); err != nil {
+		return err
+	}
+	return s.retry(ctx, func(ctx context.Context, _ attempt) error {
+		tag, err := s.pool.Exec(ctx, `UPDATE cueline_runs SET snapshot = $2, snapshot_sha256 = sha256($2), snapshot_sequence = $3, snapshot_hash = $4 WHERE id = $1`,
+			runID, []byte(snapshot.State), snapshot.Head.Sequence, snapshot.Head.Hash)
+		if err == nil && tag.RowsAffected() == 0 {
+			return notFound(runID)
+		}
+		return err
+	})
 }
 
 // LoadSnapshot implements [eventlog.Snapshotter].
@@ -227,8 +200,10 @@ func (s *Store) LoadSnapshot(ctx context.Context, runID string) (snapshot eventl
 	if err := check(ctx, runID); err != nil {
 		return snapshot, err
 	}
-	err = s.pool.QueryRow(ctx, `SELECT snapshot, snapshot_sequence, snapshot_hash FROM cueline_runs WHERE id = $1 AND snapshot_sha256 = sha256(snapshot)`, runID).
-		Scan((*[]byte)(&snapshot.State), &snapshot.Head.Sequence, &snapshot.Head.Hash)
+	err = s.retry(ctx, func(ctx context.Context, _ attempt) error {
+		return s.pool.QueryRow(ctx, `SELECT snapshot, snapshot_sequence, snapshot_hash FROM cueline_runs WHERE id = $1 AND snapshot_sha256 = sha256(snapshot)`, runID).
+			Scan((*[]byte)(&snapshot.State), &snapshot.Head.Sequence, &snapshot.Head.Hash)
+	})
 	if errors.Is(err, pgx.ErrNoRows) {
 		err = fmt.Errorf("the snapshot of run %s is missing or was altered", runID)
 	}
@@ -237,17 +212,17 @@ func (s *Store) LoadSnapshot(ctx context.Context, runID string) (snapshot eventl
 
 // Delete implements [eventlog.Deleter].
 func (s *Store) Delete(ctx context.Context, runID string) error {
-	return s.change(ctx, runID, `DELETE FROM cueline_runs WHERE id = $1`)
-}
-
-// change runs a statement on the run's row, whose id is $1.
-func (s *Store) change(ctx context.Context, runID, statement string, args ...any) error {
 	if err := check(ctx, runID); err != nil {
 		return err
 	}
-	tag, err := s.pool.Exec(ctx, statement, append([]any{runID}, args...)...)
-	if err == nil && tag.RowsAffected() == 0 {
-		return notFound(runID)
-	}
-	return err
+	return s.retry(ctx, func(ctx context.Context, a attempt) error {
+		if err := s.session.regain(ctx, runID); err != nil {
+			return err
+		}
+		tag, err := s.pool.Exec(ctx, `DELETE FROM cueline_runs WHERE id = $1`, runID)
+		if err == nil && tag.RowsAffected() == 0 && !a.repeated {
+			return notFound(runID)
+		}
+		return err
+	})
 }

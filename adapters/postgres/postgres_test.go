@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -40,24 +39,29 @@ func options(store eventlog.Store, step fake.Step) cueline.Options {
 	return cueline.Options{Store: store, Runner: &fake.Runner{}, Browser: fake.NewBrowser(step), RunID: "run"}
 }
 
+func awaitLocked(t *testing.T, store eventlog.Store, want bool) {
+	for locked := !want; locked != want; {
+		var err error
+		locked, err = store.Locked(t.Context(), "run")
+		is.New(t).NoErr(err)
+	}
+}
+
 // takeOver finishes the run as soon as the server has freed its lock.
 func takeOver(t *testing.T, store eventlog.Store) {
 	is := is.New(t)
-	for locked := true; locked; {
-		var err error
-		locked, err = store.Locked(t.Context(), "run")
-		is.NoErr(err)
-	}
+	awaitLocked(t, store, false)
 	state, err := cueline.Continue(t.Context(), "run", options(store, fake.Complete("successor")))
 	is.NoErr(err)
 	is.Equal(state.FinalDeliveryText, "successor")
 }
 
 func TestConforms(t *testing.T) {
-	url := pgtest.Start(t)
+	server := pgtest.StartServer(t)
+	url := server.URL
 	adaptertest.TestStore(t, func(t *testing.T) adaptertest.StoreHarness {
 		execute(t, url, "DROP TABLE IF EXISTS cueline_events, cueline_runs")
-		return adaptertest.StoreHarness{Open: func() eventlog.Store { return open(t, url) }}
+		return adaptertest.StoreHarness{Open: func() eventlog.Store { return open(t, url) }, Restart: func() { server.Stop(pgtest.Crash); server.Start() }}
 	})
 }
 
@@ -79,7 +83,7 @@ func TestManyRunsOnSmallPoolsOpenedAtOnce(t *testing.T) {
 
 func TestAnotherProcessFinishesAKilledOnesRun(t *testing.T) {
 	is := is.New(t)
-	if url := os.Getenv("DOOMED_URL"); url != "" {
+	if url := os.Getenv("KILLED_HOST_URL"); url != "" {
 		_, err := cueline.Start(t.Context(), "Go.", options(open(t, url), func(context.Context, cueline.Turn) (string, error) {
 			fmt.Println("thinking")
 			select {}
@@ -88,7 +92,7 @@ func TestAnotherProcessFinishesAKilledOnesRun(t *testing.T) {
 	}
 	url := pgtest.Start(t)
 	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run="+t.Name())
-	child.Env = append(os.Environ(), "DOOMED_URL="+url)
+	child.Env = append(os.Environ(), "KILLED_HOST_URL="+url)
 	out, err := child.StdoutPipe()
 	is.NoErr(errors.Join(err, child.Start()))
 	line, _ := bufio.NewReader(out).ReadString('\n')
@@ -96,21 +100,4 @@ func TestAnotherProcessFinishesAKilledOnesRun(t *testing.T) {
 	is.NoErr(child.Process.Kill())
 	is.True(child.Wait() != nil)
 	takeOver(t, open(t, url))
-}
-
-func TestADriverThatWasCutOffAppendsNothing(t *testing.T) {
-	is := is.New(t)
-	url := pgtest.Start(t)
-	successor, finished := open(t, url), make(chan struct{})
-	_, err := cueline.Start(t.Context(), "Go.", options(open(t, url), func(ctx context.Context, turn cueline.Turn) (string, error) {
-		defer close(finished)
-		execute(t, url, "SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory'")
-		takeOver(t, successor)
-		return fake.Complete("usurper")(ctx, turn)
-	}))
-	t.Log("the first driver returned:", err)
-	<-finished
-	events, err := successor.Read(t.Context(), "run", 0)
-	is.NoErr(err)
-	is.True(strings.Contains(string(events[len(events)-1].Payload), "successor"))
 }

@@ -1,107 +1,177 @@
 package postgres
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"maps"
 	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/cueline-go/cueline/eventlog"
 	"github.com/cueline-go/cueline/internal/wakeup"
 )
 
-// sessionTimeout bounds a call on the session. No caller's context does, since
-// cancelling a query would drop the connection and every run's lock with it.
-const sessionTimeout = 30 * time.Second
+// The keepalives let the server free the locks of a machine that vanished. Servers
+// before version 14 have no idle_session_timeout to turn off.
+const sessionSetup = `SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
+	SELECT set_config(name, '0', false) FROM pg_settings WHERE name = 'idle_session_timeout'; LISTEN `
 
-// The keepalives let the server free the locks of a machine that vanished.
-const sessionSetup = `SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3; LISTEN `
+const reconnectPause = time.Second
 
 // A session is the one connection that holds a store's locks and listens for
-// appends. One goroutine owns it, and serves requests between notifications.
+// appends. One goroutine owns it, and serves requests between notifications. When
+// the connection is lost, it connects again and takes the locks again.
+//
+// No caller's context bounds a query here, since cancelling one would drop the
+// connection and every run's lock with it.
 type session struct {
 	// name is the channel, and keeps locks apart from those of another schema.
 	name     string
+	config   *pgx.ConnConfig
+	silence  time.Duration
 	appended wakeup.Hub
-	requests chan func()
+	requests chan func(context.Context)
 	close    func()
 	closed   chan struct{}
 
-	config *pgx.ConnConfig
-	conn   *pgx.Conn // nil while disconnected
+	conn *pgx.Conn // nil while disconnected
+	// backend is the server's process for the latest connection.
+	backend backend
 
 	mu sync.Mutex
 	// held has each run that is locked through this store, since an advisory lock
-	// does not exclude its own session. It is false once the lock is lost.
+	// does not exclude its own session. It is false while the server's lock is lost.
 	held map[string]bool
 }
 
-func startSession(config *pgx.ConnConfig, name string) *session {
-	ctx, cancel := context.WithCancel(context.Background())
-	s := &session{name: name, config: config, requests: make(chan func()), closed: make(chan struct{}), held: map[string]bool{}}
+type backend struct {
+	pid     uint32
+	started time.Time
+}
+
+func newSession(config *pgx.ConnConfig, silence time.Duration) *session {
+	s := &session{config: config, silence: silence, requests: make(chan func(context.Context)), closed: make(chan struct{}), held: map[string]bool{}}
 	config.OnNotification = func(_ *pgconn.PgConn, n *pgconn.Notification) { s.appended.Wake(n.Payload) }
+	return s
+}
+
+func (s *session) start() {
+	ctx, cancel := context.WithCancel(context.Background())
 	s.close = func() { cancel(); <-s.closed }
 	go func() {
 		defer close(s.closed)
 		defer s.disconnect()
 		for ctx.Err() == nil {
-			s.serve(ctx)
+			request := s.listen(ctx)
+			bounded, cancel := context.WithTimeout(ctx, s.silence)
+			request(bounded)
+			cancel()
 		}
 	}()
-	return s
 }
 
-// serve listens until there is a request, and runs it.
-func (s *session) serve(ctx context.Context) {
-	listening, stop := context.WithCancel(ctx)
+// listen passes on notifications until there is a request, and returns it. After a
+// quiet period it returns one of its own, to check the connection.
+func (s *session) listen(ctx context.Context) (request func(context.Context)) {
+	listening, stop := context.WithTimeout(ctx, s.silence)
+	defer stop()
 	ended := make(chan struct{})
-	connected := s.connect(ctx) == nil
 	go func() {
 		defer close(ended)
-		if !connected {
-			select {
-			case <-time.After(time.Second):
-			case <-listening.Done():
+		for s.conn != nil && listening.Err() == nil {
+			if err := s.conn.PgConn().WaitForNotification(listening); err != nil && listening.Err() == nil || s.conn.IsClosed() {
+				s.disconnect()
 			}
-			return
 		}
-		for err := error(nil); err == nil; {
-			err = s.conn.PgConn().WaitForNotification(listening)
-		}
-		if listening.Err() == nil || s.conn.IsClosed() {
-			s.disconnect()
+		select {
+		case <-time.After(reconnectPause):
+		case <-listening.Done():
 		}
 	}()
-	request := func() {}
 	select {
 	case request = <-s.requests:
 	case <-ended:
+		request = s.checkUp
 	}
 	stop()
 	<-ended
-	request()
+	return request
 }
 
-func (s *session) connect(ctx context.Context) error {
-	if s.conn != nil {
-		return nil
+// checkUp notices a server that has gone silent, and keeps a proxy from closing the
+// connection as idle. What fails here is tried again at the next check.
+func (s *session) checkUp(ctx context.Context) {
+	if ctx.Err() != nil {
+		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, sessionTimeout)
-	defer cancel()
-	conn, err := pgx.ConnectConfig(ctx, s.config)
-	if err != nil {
+	if s.conn != nil && s.conn.Ping(ctx) != nil {
+		s.disconnect()
+		return
+	}
+	_ = s.restore(ctx)
+}
+
+// restore connects if need be, and takes each lost lock that is still free.
+func (s *session) restore(ctx context.Context) error {
+	if s.conn == nil {
+		conn, err := pgx.ConnectConfig(ctx, s.config)
+		if err != nil {
+			return err
+		}
+		if err := s.adopt(ctx, conn); err != nil {
+			_ = conn.Close(ctx)
+			return err
+		}
+	}
+	s.mu.Lock()
+	runs := maps.Clone(s.held)
+	s.mu.Unlock()
+	for runID, alive := range runs {
+		if !alive {
+			got, err := s.call(ctx, "pg_try_advisory_lock", runID)
+			if err != nil {
+				return err
+			}
+			s.setHeld(runID, got)
+		}
+	}
+	return nil
+}
+
+// adopt makes conn the session's connection.
+func (s *session) adopt(ctx context.Context, conn *pgx.Conn) error {
+	if _, err := conn.Exec(ctx, sessionSetup+s.name); err != nil {
 		return err
 	}
-	if _, err := conn.Exec(ctx, sessionSetup+s.name); err != nil {
-		return errors.Join(err, conn.Close(ctx))
+	if err := s.backend.end(ctx, conn); err != nil {
+		return err
 	}
-	s.conn = conn
+	var current backend
+	if err := conn.QueryRow(ctx, `SELECT pid, backend_start FROM pg_stat_get_activity(pg_backend_pid())`).Scan(&current.pid, &current.started); temporary(err) {
+		return err
+	} else if err != nil || current.pid != conn.PgConn().PID() {
+		current = backend{} // the role may not see it, or a pooler will lend it to others
+	}
+	s.conn, s.backend = conn, current
 	s.appended.WakeAll() // for what was appended while nobody listened
+	return nil
+}
+
+// end stops the server's process for a connection that was given up. If the server
+// has not noticed the loss, that process still holds the store's locks.
+func (b backend) end(ctx context.Context, conn *pgx.Conn) error {
+	for b.pid != 0 {
+		tag, err := conn.Exec(ctx, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = $1 AND backend_start = $2`, b.pid, b.started)
+		if temporary(err) {
+			return err
+		}
+		if err != nil || tag.RowsAffected() == 0 {
+			break // without the right to end it, the keepalives will
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
 	return nil
 }
 
@@ -112,7 +182,7 @@ func (s *session) disconnect() {
 	}
 	s.mu.Unlock()
 	if s.conn != nil {
-		ctx, cancel := context.WithTimeout(context.Background(), sessionTimeout)
+		ctx, cancel := context.WithTimeout(context.Background(), s.silence)
 		defer cancel()
 		_ = s.conn.Close(ctx)
 		s.conn = nil
@@ -120,74 +190,14 @@ func (s *session) disconnect() {
 }
 
 // do runs f on the session's goroutine. Once f has begun, it waits for it.
-func (s *session) do(ctx context.Context, f func() error) error {
+func (s *session) do(ctx context.Context, f func(context.Context) error) error {
 	done := make(chan error, 1)
 	select {
-	case s.requests <- func() { done <- f() }:
+	case s.requests <- func(ctx context.Context) { done <- f(ctx) }:
 		return <-done
 	case <-s.closed:
 		return errors.New("the PostgreSQL store is closed")
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-}
-
-func (s *session) key(runID string) string { return s.name + "/" + runID }
-
-// call runs an advisory lock function. After an error nobody knows whether the lock
-// is held, so the connection goes.
-func (s *session) call(function, runID string) (ok bool, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), sessionTimeout)
-	defer cancel()
-	if err := s.connect(ctx); err != nil {
-		return false, err
-	}
-	if err = s.conn.QueryRow(ctx, "SELECT "+function+"(hashtextextended($1, 0))", s.key(runID)).Scan(&ok); err != nil {
-		s.disconnect()
-	}
-	return ok, err
-}
-
-func (s *session) lock(ctx context.Context, runID string) (unlock func(), err error) {
-	err = s.do(ctx, func() (err error) {
-		var got bool
-		if _, taken := s.state(runID); !taken {
-			got, err = s.call("pg_try_advisory_lock", runID)
-		}
-		if !got {
-			return cmp.Or(err, fmt.Errorf("%w: %s", eventlog.ErrLocked, runID))
-		}
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.held[runID] = true
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return sync.OnceFunc(func() {
-		// If this fails the connection is gone, and the lock with it.
-		_ = s.do(context.Background(), func() (err error) {
-			if alive, _ := s.state(runID); alive {
-				_, err = s.call("pg_advisory_unlock", runID)
-			}
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			delete(s.held, runID)
-			return err
-		})
-	}), nil
-}
-
-func (s *session) state(runID string) (alive, taken bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	alive, taken = s.held[runID]
-	return alive, taken
-}
-
-// lost says whether a driver in this process believes in a lock that has ended.
-func (s *session) lost(runID string) bool {
-	alive, taken := s.state(runID)
-	return taken && !alive
 }
