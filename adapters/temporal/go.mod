@@ -7,6 +7,7 @@ require (
 	github.com/matryer/is v1.4.1
 	go.temporal.io/api v1.64.4
 	go.temporal.io/sdk v1.53.0
+	google.golang.org/grpc v1.83.2
 )
 
 require (
@@ -32,7 +33,6 @@ require (
 	golang.org/x/time v0.15.0 // indirect
 	google.golang.org/genproto/googleapis/api v0.0.0-20260526163538-3dc84a4a5aaa // indirect
 	google.golang.org/genproto/googleapis/rpc v0.0.0-20260526163538-3dc84a4a5aaa // indirect
-	google.golang.org/grpc v1.83.2 // indirect
 	google.golang.org/protobuf v1.36.11 // indirect
 )
 

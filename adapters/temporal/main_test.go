@@ -23,6 +23,7 @@ import (
 
 	"github.com/matryer/is"
 	"go.temporal.io/sdk/client"
+	"google.golang.org/grpc"
 
 	"github.com/cueline-go/cueline/adapters/adaptertest"
 	"github.com/cueline-go/cueline/adapters/temporal"
@@ -80,8 +81,10 @@ func play(role string) error {
 	return err
 }
 
-func dial(address string) (client.Client, error) {
-	return client.Dial(client.Options{HostPort: address, Logger: slog.New(slog.DiscardHandler)})
+func dial(address string, options ...grpc.DialOption) (client.Client, error) {
+	return client.Dial(client.Options{
+		HostPort: address, Logger: slog.New(slog.DiscardHandler), ConnectionOptions: client.ConnectionOptions{DialOptions: options},
+	})
 }
 
 // A devServer is Temporal's development server, on loopback.
@@ -174,7 +177,7 @@ func (f fleet) start(role string, job runner.Job) *exec.Cmd {
 func (f fleet) worker() *exec.Cmd { return f.start("worker", runner.Job{}) }
 
 func (f fleet) runner(opts temporal.Options) *temporal.Runner {
-	opts.TaskQueue = f.opts.TaskQueue
+	opts.TaskQueue, opts.Heartbeat = f.opts.TaskQueue, 200*time.Millisecond
 	r, err := temporal.New(f.t.Context(), f.server.client, opts)
 	f.NoErr(err)
 	return r

@@ -9,9 +9,9 @@ package temporal
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -38,6 +38,10 @@ type Options struct {
 	// LostAfter is how long a worker may be silent before its job counts as lost.
 	// The default is 30 seconds, and the least is 2.
 	LostAfter time.Duration
+	// Heartbeat is how often a worker reports on a running job, and so how late it
+	// hears of a cancellation. Temporal Cloud bills each report as an Action. The
+	// default is a sixth of LostAfter, and the most is a quarter.
+	Heartbeat time.Duration
 }
 
 // Runner is a [runner.Runner] and [runner.Reattacher] that hands jobs to the
@@ -47,13 +51,15 @@ type Runner struct {
 	client client.Client
 	opts   Options
 	origin origin
+	// unanswered is when a probe last waited for a worker in vain.
+	unanswered atomic.Pointer[time.Time]
 }
 
 // New returns a runner on the client's server. The caller closes the client.
 func New(ctx context.Context, c client.Client, opts Options) (*Runner, error) {
 	opts.Namespace = cmp.Or(opts.Namespace, client.DefaultNamespace)
 	opts.TaskQueue = cmp.Or(opts.TaskQueue, DefaultTaskQueue)
-	opts.LostAfter = max(cmp.Or(opts.LostAfter, 30*time.Second), 4*heartbeatInterval)
+	opts.LostAfter = max(cmp.Or(opts.LostAfter, 30*time.Second), 2*time.Second)
 	if opts.Local == nil {
 		opts.Local = noLocal{}
 	}
@@ -69,34 +75,6 @@ func New(ctx context.Context, c client.Client, opts Options) (*Runner, error) {
 	return r, nil
 }
 
-// Available implements [runner.Runner]. It asks one of the queue's workers, so
-// they should all have the same routing and programs.
-func (r *Runner) Available(ctx context.Context, job runner.Job) error {
-	if job.Writes {
-		return r.opts.Local.Available(ctx, job)
-	}
-	req := newRequest(job, r.opts.LostAfter)
-	req.ID = "available-" + rand.Text()
-	asking, cancel := context.WithTimeout(ctx, r.opts.LostAfter)
-	defer cancel()
-	run, err := r.client.ExecuteWorkflow(asking, client.StartWorkflowOptions{
-		ID: req.ID, TaskQueue: r.opts.TaskQueue, WorkflowExecutionTimeout: r.opts.LostAfter,
-	}, availableName, req)
-	var refusal string
-	if err == nil {
-		err = run.Get(asking, &refusal)
-	}
-	switch {
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case err != nil:
-		return fmt.Errorf("no worker answered on the task queue %q; start one (%w)", r.opts.TaskQueue, err)
-	case refusal != "":
-		return errors.New(refusal)
-	}
-	return nil
-}
-
 // Run implements [runner.Runner].
 func (r *Runner) Run(ctx context.Context, job runner.Job) (runner.Outcome, error) {
 	if job.Writes {
@@ -110,7 +88,7 @@ func (r *Runner) Run(ctx context.Context, job runner.Job) (runner.Outcome, error
 			ID: job.ID, TaskQueue: r.opts.TaskQueue,
 			// The SDK then returns the workflow that has the id, open or closed.
 			WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
-		}, jobName, newRequest(job, r.opts.LostAfter)); err != nil {
+		}, jobName, newRequest(job, r.opts)); err != nil {
 			return runner.Outcome{}, fmt.Errorf("put the job on the task queue %q: %w", r.opts.TaskQueue, err)
 		}
 	}

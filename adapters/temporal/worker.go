@@ -52,7 +52,7 @@ func Serve(ctx context.Context, c client.Client, opts WorkerOptions) error {
 	if err != nil {
 		return err
 	}
-	if err := s.clearUp(); err != nil {
+	if err := s.endOrphans(); err != nil {
 		return err
 	}
 	fatal := make(chan error, 1)
@@ -135,7 +135,7 @@ func (s *server) run(ctx context.Context, req request) (result, error) {
 
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	go func() { stop(s.heartbeat(running, req.LostAfter)) }()
+	go func() { stop(s.heartbeat(running, req.heartbeat(), req.LostAfter)) }()
 	out, err := s.process.Run(running, job)
 	if out.Status == runner.Cancelled && errors.Is(context.Cause(running), errShutdown) {
 		out.Status, out.Error = runner.Failed, errShutdown.Error()
@@ -146,7 +146,7 @@ func (s *server) run(ctx context.Context, req request) (result, error) {
 // heartbeat returns when the job should end. It calls the server itself, since
 // the SDK's own heartbeat either hears of a cancellation late or gives the job
 // up after one second of outage.
-func (s *server) heartbeat(ctx context.Context, lostAfter time.Duration) error {
+func (s *server) heartbeat(ctx context.Context, interval, lostAfter time.Duration) error {
 	token := activity.GetInfo(ctx).TaskToken
 	for heard := time.Now(); ; {
 		select {
@@ -154,7 +154,7 @@ func (s *server) heartbeat(ctx context.Context, lostAfter time.Duration) error {
 			return nil
 		case <-activity.GetWorkerStopChannel(ctx):
 			return errShutdown
-		case <-time.After(heartbeatInterval):
+		case <-time.After(interval):
 		}
 		beating, cancel := context.WithDeadline(ctx, heard.Add(lostAfter))
 		err := s.client.RecordActivityHeartbeat(beating, token)
@@ -168,8 +168,8 @@ func (s *server) heartbeat(ctx context.Context, lostAfter time.Duration) error {
 	}
 }
 
-// clearUp ends the jobs of dead workers. The server has given those up, or will.
-func (s *server) clearUp() error {
+// endOrphans ends the jobs of dead workers. The server has given those up, or will.
+func (s *server) endOrphans() error {
 	entries, err := os.ReadDir(s.marks)
 	if err != nil {
 		return err

@@ -17,12 +17,8 @@ const (
 	availableName = "cueline.available"
 )
 
-const (
-	// heartbeatInterval is also how late a worker hears of a cancellation.
-	heartbeatInterval = 500 * time.Millisecond
-	// maxTimeout is the protocol's limit on a job.
-	maxTimeout = 24 * time.Hour
-)
+// maxTimeout is the protocol's limit on a job.
+const maxTimeout = 24 * time.Hour
 
 // A request is all that a worker is told. It has no argv and no environment:
 // what may run is the worker's to say.
@@ -37,18 +33,19 @@ type request struct {
 	Dir       string        `json:"dir"`
 	Timeout   time.Duration `json:"timeout"`
 	LostAfter time.Duration `json:"lost_after"`
+	Heartbeat time.Duration `json:"heartbeat,omitempty"`
 	// These two can only narrow what the worker allows.
 	Withhold           []string `json:"withhold,omitempty"`
 	RequireConfinement bool     `json:"require_confinement,omitempty"`
 }
 
-func newRequest(job runner.Job, lostAfter time.Duration) request {
+func newRequest(job runner.Job, opts Options) request {
 	// Routing puts words of its own after an agent's task, unless told not to.
 	endsWithTask := func(text string) bool { return strings.HasSuffix(text, job.Task) }
 	return request{
 		ID: job.ID, Key: job.Key, Lane: job.Lane, Candidate: job.Candidate, Task: job.Task,
 		Verbatim:  job.Stdin == job.Task || job.Stdin == "" && slices.ContainsFunc(job.Argv, endsWithTask),
-		Workspace: job.Workspace, Dir: job.Dir, Timeout: job.Timeout, LostAfter: lostAfter,
+		Workspace: job.Workspace, Dir: job.Dir, Timeout: job.Timeout, LostAfter: opts.LostAfter, Heartbeat: opts.Heartbeat,
 		Withhold: job.Withhold, RequireConfinement: job.Confine != nil && job.Confine.Required,
 	}
 }
@@ -58,6 +55,14 @@ func (r request) timeout() time.Duration {
 		return maxTimeout
 	}
 	return min(r.Timeout, maxTimeout)
+}
+
+// heartbeat leaves room for several reports to go missing before the job is lost.
+func (r request) heartbeat() time.Duration {
+	if r.Heartbeat <= 0 {
+		return r.LostAfter / 6
+	}
+	return min(r.Heartbeat, r.LostAfter/4)
 }
 
 // A result carries output as bytes. As a JSON string it would lose invalid
