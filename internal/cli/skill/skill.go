@@ -1,5 +1,6 @@
 // Package skill adds and removes the skill that tells Codex and Claude Code how
-// to use cueline. It changes only a file that it wrote and nobody has edited.
+// to use cueline, and helps to register the MCP server with them. It changes only
+// a skill that it wrote and nobody has edited.
 package skill
 
 import (
@@ -50,22 +51,25 @@ func RegisterCommands(exe string) []string {
 		program = `"` + exe + `"`
 	}
 	return []string{
-		"codex mcp add cueline -- " + program + " mcp",
+		"codex mcp add cueline -- " + program + " mcp && " + program + " install --" + CodexEnvFlag,
 		"claude mcp add -s user cueline -- " + program + " mcp",
 	}
 }
 
 type agent struct{ name, homeEnv, homeFolder string }
 
+func codex() agent { return agent{"Codex", "CODEX_HOME", ".codex"} }
+
 func forEachAgent(userHome, verb string, change func(dir string) (Outcome, error)) (results []Result, failed error) {
-	for _, a := range []agent{{"Codex", "CODEX_HOME", ".codex"}, {"Claude Code", "CLAUDE_CONFIG_DIR", ".claude"}} {
+	for _, a := range []agent{codex(), {"Claude Code", "CLAUDE_CONFIG_DIR", ".claude"}} {
 		r := Result{Agent: a.name}
-		var err error
-		if r.Path, err = a.skillFolder(userHome); err == nil {
+		home, err := a.home(userHome)
+		if err == nil {
+			r.Path = filepath.Join(home, "skills", "cueline")
 			r.Outcome, err = change(r.Path)
 		}
 		if err != nil {
-			failed = errors.Join(failed, fmt.Errorf("cannot %s the skill for %s: %w; mend that, or set %s", verb, a.name, err, a.homeEnv))
+			failed = errors.Join(failed, fmt.Errorf("cannot %s the skill for %s: %w; fix that, or set %s", verb, a.name, err, a.homeEnv))
 			continue
 		}
 		results = append(results, r)
@@ -73,8 +77,8 @@ func forEachAgent(userHome, verb string, change func(dir string) (Outcome, error
 	return results, failed
 }
 
-// skillFolder takes the variable literally, with no ~ expanded, as the agents do.
-func (a agent) skillFolder(userHome string) (string, error) {
+// home takes the variable literally, with no ~ expanded, as the agents do.
+func (a agent) home(userHome string) (string, error) {
 	home := os.Getenv(a.homeEnv)
 	if home == "" {
 		if userHome == "" {
@@ -82,5 +86,5 @@ func (a agent) skillFolder(userHome string) (string, error) {
 		}
 		home = filepath.Join(userHome, a.homeFolder)
 	}
-	return filepath.Abs(filepath.Join(home, "skills", "cueline"))
+	return filepath.Abs(home)
 }
