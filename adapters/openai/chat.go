@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"regexp"
 	"strings"
 
 	sdk "github.com/openai/openai-go/v3"
@@ -44,8 +43,8 @@ func (d dialect) without(refusal *openaiapi.ServerError) dialect {
 		d.maxTokens = false
 	case d.systemBriefing && refusal.Says("system role", "system message", "'system'", "developer instruction"):
 		d.systemBriefing = false
-	case refusal.Status == http.StatusBadRequest, refusal.Status == http.StatusUnprocessableEntity:
-		d.stream = d.stream && !regexp.MustCompile(`(?i)\bstream`).MatchString(refusal.Message)
+	case refusal.RefusesStream():
+		d.stream = false
 	}
 	return d
 }

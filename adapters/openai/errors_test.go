@@ -96,7 +96,9 @@ func TestHeadersSayWhetherAndWhenToRetry(t *testing.T) {
 	} {
 		test.header.Set("X-Request-Id", "req_1")
 		_, err := open(t, scripted(t, answer{test.status, "{}", test.header}).url, openai.Options{}).Send(t.Context(), controller.Turn{})
-		is.New(t).Equal(expect(t, err, test.kind, test.code, "req_1").RetryAfter, test.after)
+		expect(t, err, test.kind, test.code, "req_1")
+		got, _ := errors.AsType[*controller.Error](err)
+		is.New(t).Equal(got.RetryAfter, test.after)
 	}
 }
 

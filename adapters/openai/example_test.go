@@ -37,17 +37,17 @@ func Example_responses() {
 
 	beforeCrash, err := openai.New(opts)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	delivery, err := beforeCrash.Send(ctx, turn)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	turn.Address = delivery.Address // the response's id, which a run keeps in its log
 
 	afterCrash, err := openai.New(opts)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	reply, err := afterCrash.Await(ctx, turn)
 	fmt.Println(reply.Text, err, server.Started())
@@ -62,11 +62,11 @@ func Example_noStore() {
 		BaseURL: server.BaseURL, APIKey: openaitest.Key,
 	})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	state, err := cueline.Start(context.Background(), "Fix the failing test.", cueline.Options{Browser: browser, Store: &fake.Store{}, Runner: &fake.Runner{}})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	fmt.Println(state.FinalDeliveryText, state.Usage[0].OutputTokens)
 	// Output: Fixed. 7
@@ -77,16 +77,16 @@ func ExampleBrowser_CancelTurn() {
 	defer server.Close()
 	browser, err := openai.New(openai.Options{Model: "gpt-5.5-pro", BaseURL: server.BaseURL, APIKey: openaitest.Key})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	ctx, turn := context.Background(), controller.Turn{ID: "turn_1", Prompt: "A prompt."}
 	delivery, err := browser.Send(ctx, turn)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	turn.Address = delivery.Address
 	if err := browser.CancelTurn(ctx, turn); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	_, err = browser.Await(ctx, turn)
 	fmt.Println(err)

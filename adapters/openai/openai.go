@@ -179,6 +179,9 @@ func (b *Browser) send(ctx context.Context, request openaiapi.Request) (controll
 	}
 	if b.noStore {
 		reply, err := request.Stream(ctx, b.background.service)
+		if refusal, ok := errors.AsType[*openaiapi.ServerError](err); ok && refusal.RefusesStream() {
+			reply, err = request.Stream(ctx, b.background.service, option.WithJSONDel("stream"))
+		}
 		return controller.Delivery{Reply: &reply}, err
 	}
 	return b.background.start(ctx, request)

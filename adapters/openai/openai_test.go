@@ -124,13 +124,12 @@ func ask(t *testing.T, browser *openai.Browser, turn *controller.Turn) (controll
 
 // expect checks an error's kind and code, that it holds the phrase, and that it
 // holds no key.
-func expect(t *testing.T, err, kind error, code controller.Code, phrase string) *controller.Error {
+func expect(t *testing.T, err, kind error, code controller.Code, phrase string) {
 	t.Helper()
 	got, ok := errors.AsType[*controller.Error](err)
 	if !ok || !errors.Is(err, kind) || got.Code != code || !strings.Contains(err.Error(), phrase) || strings.Contains(err.Error(), key) {
 		t.Fatalf("got %v\nwant %s, %q, and %q", err, code, kind, phrase)
 	}
-	return got
 }
 
 func modes() map[string]openai.Options {

@@ -234,7 +234,7 @@ func TestAStreamThatEndsBadlyIsNoReply(t *testing.T) {
 	}{
 		{`[DONE]`, controller.ErrReplyFailed, openai.CodeUnavailable, "broke off"},
 		{`{"type":"error","code":"rate_limit_exceeded","message":"Slow"}`, controller.ErrTryLater, openai.CodeRateLimited, "Slow"},
-		{`{"type":"error","error":{"code":"context_length_exceeded"}}`, controller.ErrConversationFull, openai.CodeContextFull, ""},
+		{`{"type":"error","status":400,"error":{"code":"context_length_exceeded"}}`, controller.ErrConversationFull, openai.CodeContextFull, ""},
 		{`{"type":"response.failed","response":{"error":null}}`, controller.ErrReplyFailed, openai.CodeUnavailable, "no reason"},
 		{`{"type":"response.incomplete","response":{"incomplete_details":{"reason":"content_filter"}}}`, controller.ErrReplyFailed, openai.CodeRefused, "filter"},
 		{`{"type":"response.incomplete","response":{"incomplete_details":{"reason":"max_output_tokens"}}}`, controller.ErrReplyFailed, openai.CodeCutOff, "shorter"},
@@ -243,6 +243,15 @@ func TestAStreamThatEndsBadlyIsNoReply(t *testing.T) {
 		_, err := open(t, server.url, modes()["no store"]).Send(t.Context(), laterTurn())
 		expect(t, err, test.kind, test.code, test.phrase)
 	}
+}
+
+func TestAModelThatCannotStreamStillStoresNothing(t *testing.T) {
+	is := is.New(t)
+	server := scripted(t, refusal(400, "Unsupported parameter: 'stream' is not supported with this model."), answer{body: completed(helloItem)})
+	reply, err := ask(t, open(t, server.url, modes()["no store"]), new(turnAfter()))
+	is.NoErr(err)
+	is.Equal(reply.Text, "hello")
+	is.True(strings.Contains(server.requests()[1], `"store":false`) && !strings.Contains(server.requests()[1], "stream"))
 }
 
 func TestTextIsUploadedAsText(t *testing.T) {

@@ -232,7 +232,7 @@ func playRacer(home string) error {
 // race starts a racer, and returns its first line.
 func (u user) race(env ...string) (_ *exec.Cmd, release io.Closer, line string) {
 	cmd := exec.CommandContext(u.t.Context(), os.Args[0])
-	cmd.Env, cmd.Stderr = append(env, racerEnv+"="+u.home), os.Stderr
+	cmd.Env, cmd.Stderr = append([]string{racerEnv + "=" + u.home}, env...), os.Stderr
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
 	u.NoErr(errors.Join(inErr, outErr, cmd.Start()))

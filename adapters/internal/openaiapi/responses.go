@@ -49,7 +49,7 @@ func (r Request) Stream(ctx context.Context, service responses.ResponseService, 
 	}
 	params.Store = param.NewOpt(false)
 	response, err := Call(func(into option.RequestOption) (*responses.Response, error) {
-		return service.New(ctx, params, append(opts, option.WithJSONSet("stream", true), into)...)
+		return service.New(ctx, params, append([]option.RequestOption{option.WithJSONSet("stream", true), into}, opts...)...)
 	})
 	if err != nil {
 		return controller.Reply{}, err
@@ -82,8 +82,8 @@ func Call(call func(into option.RequestOption) (*responses.Response, error)) (*R
 func (r *Response) add(data []byte, streamed bool) (complete bool, err error) {
 	// The SDK's type for an event has the fields of every event, and is slow to fill.
 	var event struct {
-		Type, Status                 string
-		Delta, Item, Response, Error json.RawMessage
+		Type                                 string
+		Status, Delta, Item, Response, Error json.RawMessage
 	}
 	if err := json.Unmarshal(data, &event); err != nil {
 		return false, Malformed(err)
@@ -92,7 +92,7 @@ func (r *Response) add(data []byte, streamed bool) (complete bool, err error) {
 		event.Error = data
 	}
 	// A response that failed has its error beside its status, and is no failed call.
-	if err := ErrorInAnswer(event.Error); err != nil && event.Status == "" {
+	if err := ErrorInAnswer(event.Error); err != nil && string(event.Status) != `"failed"` {
 		return false, err
 	}
 	switch status := strings.TrimPrefix(event.Type, "response."); {
@@ -128,12 +128,12 @@ func (r *Response) Running() bool {
 // [Request.Explain].
 func (r Request) ReplyIn(response *Response) (controller.Reply, error) {
 	a := Answer{Model: response.Model, InputTokens: response.Usage.InputTokens, OutputTokens: response.Usage.OutputTokens}
-	switch reason := response.IncompleteDetails.Reason; {
-	case response.Status == responses.ResponseStatusFailed:
+	switch reason := response.IncompleteDetails.Reason; response.Status {
+	case responses.ResponseStatusFailed:
 		return controller.Reply{}, cmp.Or[error](ErrorInAnswer([]byte(response.JSON.Error.Raw())), ReplyFailed(CodeUnavailable, "the response failed, and the server gave no reason"))
-	case response.Status == responses.ResponseStatusCancelled:
+	case responses.ResponseStatusCancelled:
 		return controller.Reply{}, ReplyFailed(CodeEmpty, "the response was cancelled")
-	case response.Status == responses.ResponseStatusIncomplete:
+	case responses.ResponseStatusIncomplete:
 		a.Filtered, a.CutOff = reason == "content_filter", reason != "content_filter"
 	}
 	output := response.Output

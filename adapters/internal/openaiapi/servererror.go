@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -55,6 +56,13 @@ func (e *ServerError) Says(phrases ...string) bool {
 	return false
 }
 
+// RefusesStream says whether the server would take the request without streaming.
+// OpenAI streams some models to no one, and others only to verified organisations.
+func (e *ServerError) RefusesStream() bool {
+	return (e.Status == http.StatusBadRequest || e.Status == http.StatusUnprocessableEntity) && !e.inAnswer &&
+		regexp.MustCompile(`(?i)\bstream`).MatchString(e.Message) // not "upstream"
+}
+
 // readRefusal is the SDK middleware that makes a ServerError of an error status.
 // The SDK's own error knows only OpenAI's shape, and holds the request's key.
 func readRefusal(request *http.Request, next option.MiddlewareNext) (*http.Response, error) {
@@ -70,10 +78,11 @@ func readRefusal(request *http.Request, next option.MiddlewareNext) (*http.Respo
 	return nil, e
 }
 
-// ErrorInAnswer reads an error that came inside a 200, or returns nil if data is
-// empty or null.
+// ErrorInAnswer reads an error that came inside a 200, or returns nil if data
+// holds none.
 func ErrorInAnswer(data []byte) error {
-	if len(data) == 0 || string(data) == "null" {
+	switch string(data) {
+	case "", "null", `""`, "{}":
 		return nil
 	}
 	e := parseError(data)

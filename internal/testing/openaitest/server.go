@@ -25,8 +25,12 @@ const (
 	PlanModel = "gpt-6.2-sol"
 	// Snapshot follows the requested model's name in each answer.
 	Snapshot = "-snapshot"
-	// Each answer claims this many tokens.
-	InputTokens, OutputTokens = 11, 7
+)
+
+// Each answer claims this many tokens.
+const (
+	InputTokens  = 11
+	OutputTokens = 7
 )
 
 // A Model writes a reply to the text of a whole conversation. ctx ends when the
