@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -156,6 +157,10 @@ func TestCheckKeepsAllButCuelinesHome(t *testing.T) {
 		m.cannot(m.check(`kill $1`, fmt.Sprint(stranger)))
 		m.True(alive(stranger))
 		m.can(m.check(`sleep 300 & kill $!`))
+		// The thread that started the job is in the job's reach, so it must end.
+		job := m.check(`for task in /proc/$PPID/task/*; do while kill -0 "${task##*/}"; do sleep 0.01; done; done`)
+		job.Timeout = 30 * time.Second
+		m.can(job)
 	}
 }
 

@@ -89,7 +89,10 @@ func (l *Limits) startSandboxed(cmd *exec.Cmd) error {
 	// LD_LIBRARY_PATH must not lead it to the job's files.
 	cmd.Env = append([]string{}, l.Env.named("CUELINE_*")...)
 
-	return l.onOwnThread(func() error {
+	// Bubblewrap ends when the thread that started it does.
+	finished := make(chan struct{})
+	l.release = func() { close(finished) }
+	return onOwnThread(finished, func() error {
 		// Abstract sockets belong to the network, which this job shares.
 		if version, _ := landlockVersion(); l.Network && version >= landlockScopes {
 			rules, err := newRuleset(unix.LandlockRulesetAttr{Scoped: unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET})

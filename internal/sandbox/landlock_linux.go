@@ -92,7 +92,9 @@ func (l *Limits) startConfined(cmd *exec.Cmd) error {
 			return fmt.Errorf("allow reads of %s: %w", path, err)
 		}
 	}
-	return l.onOwnThread(func() error {
+	// The thread ends at once: the job could signal it, or read this program's
+	// memory through it, since both are under the same rules.
+	return onOwnThread(nil, func() error {
 		if err := rules.enforce(); err != nil {
 			return err
 		}
@@ -176,18 +178,19 @@ func (r ruleset) enforce() error {
 }
 
 // onOwnThread calls start on a thread that does nothing else, so that Landlock
-// does not affect the rest of this program. The thread lives until Finish,
-// because bubblewrap ends when the thread that started it does.
-func (l *Limits) onOwnThread(start func() error) error {
-	result, finished := make(chan error), make(chan struct{})
-	l.release = func() { close(finished) }
+// does not affect the rest of this program. The thread then ends, once keep is
+// closed if there is one.
+func onOwnThread(keep <-chan struct{}, start func() error) error {
+	result := make(chan error)
 	var try func(tried chan struct{})
 	try = func(tried chan struct{}) {
 		runtime.LockOSThread()
 		close(tried)
 		if unix.Gettid() != unix.Getpid() {
 			result <- start()
-			<-finished
+			if keep != nil {
+				<-keep
+			}
 			return // the thread ends, since it is still locked
 		}
 		// The main thread cannot end. Holding it makes the next try get another.
