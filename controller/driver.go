@@ -292,7 +292,7 @@ func (d *driver) giveUp(ctx context.Context, cause error) (*State, error) {
 	}
 	stopped := storeFailure(state.RunID, cause)
 	if stopped.Code == CodeStoreFailed {
-		stopped.Next = "fix the store (a full disk needs room), then continue the run"
+		stopped.Next = "fix that, then continue the run"
 	}
 	if !state.Status.Final() {
 		state.Status, state.Pause = Paused, stopped

@@ -12,7 +12,7 @@ import (
 
 // storeFailure gives an error of the store its code.
 func storeFailure(runID string, err error) *Error {
-	code, next := CodeStoreFailed, "fix the store (a full disk needs room), then try again"
+	code, next := CodeStoreFailed, "fix that, then try again"
 	switch {
 	case errors.Is(err, eventlog.ErrNotFound):
 		return &Error{Code: CodeRunNotFound, Message: fmt.Sprintf("there is no run %q", runID), Next: "list the runs to find its id", Err: err}

@@ -212,6 +212,8 @@ func (e *turnFailed) describe(r *run, view *runstate.Event) {
 	view.Summary = "no reply: " + e.Message
 	switch {
 	case r.MustPause != nil:
+	case e.Kind == NotThere && (r.Conversation.Retries.Sends <= r.Conversation.Retries.Waits || r.Conversation.Retries.Sends == 1 && r.Epoch > 0):
+		view.Summary = "the prompt has not reached the controller yet; sending it" // as is usual after a wait or a restart
 	case e.Kind == TryLater:
 		view.Summary += fmt.Sprintf("; trying again in %s", r.Turn.RetryAt.Sub(r.UpdatedAt))
 	case e.Kind == PromptTooLong:
