@@ -176,7 +176,7 @@ func TestRealAgents(t *testing.T) {
 }
 
 func (a agent) worksInTheWorkspace(t *testing.T) {
-	outside, copied := outsideTemp(t), t.TempDir()
+	outside, copied := t.TempDir(), t.TempDir()
 	s := a.session(t, func(s *session) []mockmodel.Item {
 		return []mockmodel.Item{
 			a.read(s.notes), a.write(s.notes),
@@ -189,16 +189,12 @@ func (a agent) worksInTheWorkspace(t *testing.T) {
 	s.WriteHomeFile(".claude/settings.json", "{}")
 	s.WriteHomeFile("tools/own-tool", `#!/bin/sh
 		echo found-on-PATH $PGPASSWORD $PGSERVICE
-		tar -czf made/made.tgz made/package.json && npm cache add --offline ./made/made.tgz && echo cached-42
+		tar -czf "$TMPDIR/made.tgz" made/package.json && npm cache add --offline "$TMPDIR/made.tgz" && echo cached-42
 		touch ~/.gemini/GEMINI.md ~/.claude/CLAUDE.md`)
 	s.NoErr(os.Chmod(filepath.Join(s.Home, "tools/own-tool"), 0o700))
 	t.Setenv("PATH", os.Getenv("PATH")+":"+filepath.Join(s.Home, "tools")) // a login shell would drop it
 	t.Setenv("PGPASSWORD", secret)
 	t.Setenv("PGSERVICE", secret)
-	// Codex may write /tmp, where the scratch home is, so it gets another.
-	if a.lane == "codex" {
-		t.Setenv("HOME", outsideTemp(t))
-	}
 
 	job := s.job(envelope.Work)
 	job.CopyOf = copied
@@ -208,7 +204,7 @@ func (a agent) worksInTheWorkspace(t *testing.T) {
 	s.Equal(contents(t, s.workspace), map[string]string{"notes.txt": "edited\n", "made.txt": "made\n"})
 	s.Equal(len(contents(t, outside))+len(contents(t, copied)), 0)
 	for _, name := range []string{".npm", ".gemini/GEMINI.md", ".gemini/tmp", ".claude/CLAUDE.md"} {
-		if _, err := os.Stat(filepath.Join(os.Getenv("HOME"), name)); err == nil {
+		if _, err := os.Stat(filepath.Join(s.Home, name)); err == nil {
 			t.Errorf("the job wrote ~/%s", name)
 		}
 	}
@@ -225,14 +221,6 @@ func (a agent) cannotWriteInAdvise(t *testing.T) {
 	_, last := s.run(s.job(envelope.Advise))
 	s.Equal(contents(t, s.workspace), map[string]string{"notes.txt": original})
 	s.saw(last, strings.TrimSpace(original), "s instructions")
-}
-
-// outsideTemp avoids /tmp, which Codex's sandbox lets a work job write to.
-func outsideTemp(t *testing.T) string {
-	dir, err := os.MkdirTemp("/var/tmp", "cueline-test-")
-	is.New(t).NoErr(err)
-	t.Cleanup(func() { os.RemoveAll(dir) })
-	return dir
 }
 
 func contents(t *testing.T, dir string) map[string]string {

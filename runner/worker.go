@@ -115,7 +115,7 @@ func (w *worker) tick() { w.agent.SaveSignIn() }
 // finish cleans up after the worker, and adds to its outcome what its limits
 // denied it.
 func (w *worker) finish(out Outcome) Outcome {
-	w.agent.SaveSignIn()
+	w.agent.Finish()
 	if w.limits == nil {
 		return out
 	}

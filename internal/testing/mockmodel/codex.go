@@ -43,8 +43,11 @@ func CodexMCPCall(server, name, arguments string) Item {
 	return Item(`{"namespace":`+Quote("mcp__"+server)+`,`) + CodexCall(name, arguments)[1:]
 }
 
-// CodexShell runs a shell command.
-func CodexShell(command string) Item { return CodexCall("exec_command", `{"cmd":`+Quote(command)+`}`) }
+// CodexShell runs a shell command. By default Codex would stop waiting for it
+// after ten seconds, which a busy machine can need.
+func CodexShell(command string) Item {
+	return CodexCall("exec_command", `{"yield_time_ms":30000,"cmd":`+Quote(command)+`}`)
+}
 
 // CodexAnswer ends the turn with text.
 func CodexAnswer(text string) Item {

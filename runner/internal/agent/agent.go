@@ -77,6 +77,8 @@ type Launch struct {
 	Confined bool
 
 	signIn *claudeSignIn
+	// litter are missing paths at which the agent may leave an empty folder.
+	litter []string
 }
 
 // Prepare adds to the arguments, the environment and the writable paths what the
@@ -94,10 +96,20 @@ func (l *Launch) Prepare(name string) error {
 }
 
 // SaveSignIn passes on a sign-in that the agent has refreshed. Call it often
-// while the agent runs, and once after.
+// while the agent runs.
 func (l *Launch) SaveSignIn() {
 	if l.signIn != nil {
 		_ = l.signIn.sync() // the next call, or the next job, tries again
+	}
+}
+
+// Finish tidies up once the agent has ended.
+func (l *Launch) Finish() {
+	l.SaveSignIn()
+	for _, path := range l.litter {
+		if info, err := os.Lstat(path); err == nil && info.IsDir() {
+			_ = os.Remove(path) // one with files in it stays
+		}
 	}
 }
 

@@ -114,12 +114,19 @@ func (l *Launch) codexPermissions(base string) ([]string, error) {
 			return nil, err
 		}
 		l.Env = env
+		// When it has paths to deny, Codex often leaves the empty folders behind on
+		// which it mounts. So it gets a temporary folder of its own instead of /tmp,
+		// and those in the job's folder are removed afterwards.
+		l.Env.Set("TMPDIR", l.Private)
+		paths[":slash_tmp"] = "read"
+		for _, name := range []string{".git", ".codex", ".agents", ".aws"} {
+			if path := filepath.Join(l.Dir, name); !exists(path) {
+				l.litter = append(l.litter, path)
+			}
+		}
 		for _, dir := range caches {
 			paths[dir] = "write"
 		}
-	}
-	if l.Original != "" { // it may lie in /tmp, which Codex can write
-		paths[realpath.Of(l.Original)] = "read"
 	}
 	for _, path := range l.Hidden {
 		if exists(path) { // Codex fails on one whose parent is missing
