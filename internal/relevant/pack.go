@@ -15,6 +15,7 @@ const (
 	askedShare       = 20 // at most, for the definitions that the request names or points at
 	uncommittedShare = 10
 	testShare        = 5
+	documentShare    = 4 // at most, for a document or setting that matches as well as the code does
 	importShare      = 5
 	linkedShare      = 6
 	mapShare         = 5
@@ -23,7 +24,8 @@ const (
 const (
 	filesWithImports = 2   // the best files get their imports, which an edit often needs
 	askedFrames      = 3   // of a stack trace in the request
-	smallGap         = 200 // bytes between two chosen parts that are not worth leaving out
+	partOverhead     = 150 // bytes that stand for a heading, and for how little a scrap tells
+	smallGap         = 400 // bytes between two chosen parts that are not worth leaving out
 )
 
 // addRanked fills the room, but for what the map needs. It takes what is plainly
@@ -55,11 +57,13 @@ func (s *selection) addRanked(ctx context.Context, candidates []*file) {
 	s.fill(ctx, parts, uncommittedShare, func(p *part) bool { return p.signals[uncommitted] > 0 })
 	tests := firstFiles(candidates, 1, func(f *file) bool { return f.role == test && isCode(f.path) })
 	s.fill(ctx, parts, testShare, func(p *part) bool { return slices.Contains(tests, p.file) })
+	documents := firstFiles(candidates, 1, func(f *file) bool { return f.role == other })
+	s.fill(ctx, parts, documentShare, func(p *part) bool { return slices.Contains(documents, p.file) && p.signals[sharesTitle] > 0.8 })
 	best := firstFiles(candidates, filesWithImports, func(f *file) bool { return f.role == source })
 	s.fill(ctx, parts, importShare, func(p *part) bool { return slices.Contains(best, p.file) && p.holdsImports() })
 
 	for _, p := range parts {
-		p.worth = p.chance / math.Pow(float64(len(p.text())+60), 0.9) // 60 for a heading
+		p.worth = p.chance / math.Pow(float64(len(p.text())+partOverhead), 0.9)
 	}
 	sortBy(func(p *part) float64 { return p.worth })
 	// The likeliest code is mostly in a few files. Keep some room for what it
