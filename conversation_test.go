@@ -127,7 +127,7 @@ func TestAFollowUpKeepsTheConversationAndTheGates(t *testing.T) {
 	g.holds(patch.String(), "-41\n+42")
 
 	g.completes(g.followUp("test", "sibling", "Something else."))
-	g.holds(g.prompt(5), `The user asked: "Mend the project.". That run ended as complete: "Fixed."`)
+	g.holds(g.prompt(5), `The user asked: "Fix the project.". That run ended as complete: "Fixed."`)
 }
 
 func TestAFollowUpCannotLaunderAChangeToAProtectedPath(t *testing.T) {

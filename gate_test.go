@@ -170,7 +170,7 @@ func TestARejectionStandsUntilTheTreeChanges(t *testing.T) {
 	g.holds(g.prompt(3), "No docs.")
 	g.holds(g.prompt(5), "No docs.")
 	task := state.Jobs[len(state.Jobs)-1].Spec.Task
-	for _, part := range []string{"Mend the project.", "passed: sh tests/run.sh", "+42"} {
+	for _, part := range []string{"Fix the project.", "passed: sh tests/run.sh", "+42"} {
 		g.holds(task, part)
 	}
 	g.True(!strings.Contains(task, "Trust me."))

@@ -111,7 +111,7 @@ func (o Options) routing() (*routing.Config, error) {
 	}
 	config, err := routing.Load(path)
 	if e, ok := errors.AsType[*routing.Error](err); ok {
-		return nil, &Error{Code: Code(e.Code), Message: e.Message, Next: "mend the file that CUELINE_CONFIG names", Err: err}
+		return nil, &Error{Code: Code(e.Code), Message: e.Message, Next: "fix the file that CUELINE_CONFIG names", Err: err}
 	}
 	return config, err
 }

@@ -79,7 +79,7 @@ func after(job envelope.JobSpec, keys ...string) envelope.JobSpec {
 }
 
 func (g *rig) start() (*cueline.State, error) {
-	return cueline.Start(g.t.Context(), "Mend the project.", g.opts)
+	return cueline.Start(g.t.Context(), "Fix the project.", g.opts)
 }
 
 func (g *rig) resume() (*cueline.State, error) {
@@ -193,7 +193,7 @@ func (g *rig) startUntil(summary string) (*cueline.State, error) {
 	ctx, cancel := context.WithCancel(g.t.Context())
 	defer cancel()
 	g.on(summary, func(cueline.Event) { cancel() })
-	return cueline.Start(ctx, "Mend the project.", g.opts)
+	return cueline.Start(ctx, "Fix the project.", g.opts)
 }
 
 // then makes a step that does something before it replies.

@@ -17,7 +17,7 @@ func TestTheBriefingGoesOutOnce(t *testing.T) {
 	g := faked(t, fake.Dispatch(advise("a", "first")), fake.Dispatch(advise("b", "second")), fake.Inspect("a"), fake.Complete("Done."))
 	g.write("main.go", "package main")
 	g.completes(g.start())
-	for _, part := range []string{"### read", "### edit", "main.go", "Mend the project."} {
+	for _, part := range []string{"### read", "### edit", "main.go", "Fix the project."} {
 		g.holds(g.prompt(1), part)
 	}
 	g.True(len(g.prompt(3)) < 800)

@@ -68,7 +68,7 @@ func TestVerifyCatchesAForgedLog(t *testing.T) {
 		"did not approve":       rewrite(`"output":"VERDICT`, "APPROVE", "PERHAPS"),
 		"also an author":        rewrite(accepted, `"candidate":"shell"`, `"candidate":"reviewer"`),
 		"another tree":          rewrite(controller.EventRunCompleted, `"tree":"`, `"tree":"0`),
-		"no event has the hash": rewrite(controller.EventRunCreated, "Mend", "Bend"),
+		"no event has the hash": rewrite(controller.EventRunCreated, "Fix", "Mix"),
 	} {
 		g.NoErr(os.WriteFile(g.logPath(), honest, 0o600))
 		g.forge(change)

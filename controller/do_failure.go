@@ -8,7 +8,6 @@ import (
 
 	"github.com/cueline-go/cueline/controller/internal/core"
 	"github.com/cueline-go/cueline/internal/failures"
-	"github.com/cueline-go/cueline/internal/workspace/builtin"
 	"github.com/cueline-go/cueline/runner"
 )
 
@@ -38,11 +37,7 @@ func (d deps) explainFailure(ctx context.Context, t core.JobTask, f *core.JobFac
 	if len(locations) == 0 {
 		return
 	}
-	var files []string
-	_ = d.files.Walk(ctx, func(e builtin.Entry) error { // what is not found is not shown
-		files = append(files, e.Path)
-		return nil
-	})
+	files, _ := d.listFiles(ctx) // what is not found is not shown
 	var source strings.Builder
 	var shown []failures.Location
 	for _, at := range failures.Resolve(locations, t.Resolved.Workspace, files) {

@@ -26,6 +26,7 @@ type tree interface {
 	FinishEdit(ctx context.Context, jobID string) (builtin.Result, error)
 	Walk(ctx context.Context, visit func(builtin.Entry) error) error
 	Load(name string) (builtin.File, error)
+	LoadInstructions(name string) (builtin.File, error)
 
 	MatchPatterns(ctx context.Context) ([]filetree.Pattern, error)
 	Take(ctx context.Context, opts checkpoint.Options) (filetree.Checkpoint, error)

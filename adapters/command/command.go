@@ -135,7 +135,7 @@ func (b *Browser) run(ctx context.Context, input string) (string, error) {
 		return "", &controller.Error{
 			Code:    CodeFailed,
 			Message: fmt.Sprintf("%s failed (%v)%s", b.opts.Argv[0], err, b.lastWords(cmp.Or(string(stderr.tail), text))),
-			Next:    "mend the cause, then continue the run",
+			Next:    "fix the cause, then continue the run",
 			Err:     errors.Join(controller.ErrNeedsPerson, err),
 		}
 	case strings.TrimSpace(text) == "":

@@ -1,13 +1,16 @@
 package builtin
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/cueline-go/cueline/internal/disk"
+	"github.com/cueline-go/cueline/internal/realpath"
 	"github.com/cueline-go/cueline/internal/secret"
 	"github.com/cueline-go/cueline/internal/workspace"
 )
@@ -34,6 +37,22 @@ func (l *Lanes) Load(name string) (File, error) {
 		return File{}, workspace.PathError(name, err)
 	}
 	return Entry{Path: name, lanes: l, place: p}.Load()
+}
+
+// LoadInstructions returns a Markdown file above the workspace, such as
+// ../AGENTS.md. The caller has made sure that it belongs to the same project.
+func (l *Lanes) LoadInstructions(name string) (File, error) {
+	target := realpath.Of(filepath.Join(l.workspace.Root(), filepath.FromSlash(name)))
+	if filepath.Ext(target) != ".md" {
+		return File{}, errors.New("it is a link to a file that is not Markdown")
+	}
+	data, err := readFile(filepath.Split(target))
+	if err != nil {
+		return File{}, err
+	}
+	f, err := l.view(name, data)
+	f.Version = ""
+	return f, err
 }
 
 func (l *Lanes) load(p place) (File, error) {
