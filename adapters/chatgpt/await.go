@@ -24,15 +24,15 @@ func (b *Browser) Await(ctx context.Context, turn controller.Turn) (controller.R
 	if err != nil {
 		return controller.Reply{}, err
 	}
-	w := &waiting{visit: visit{place: place, turn: turn}}
+	w := &waiter{visit: visit{place: place, turn: turn}}
 	if err := b.visit(ctx, &w.visit, w.await); err != nil {
 		return controller.Reply{}, err
 	}
 	return *w.reply, nil
 }
 
-// A waiting is a visit that waits for a reply.
-type waiting struct {
+// A waiter is a visit that waits for a reply.
+type waiter struct {
 	visit
 	reply      *controller.Reply
 	reconnects int
@@ -40,11 +40,11 @@ type waiting struct {
 	idleDigest string
 }
 
-func (w *waiting) await(ctx context.Context) error {
+func (w *waiter) await(ctx context.Context) error {
 	err := w.open(ctx)
 	w.options.Logger.DebugContext(ctx, "waiting for the reply", "run", w.turn.RunID, "turn", w.turn.ID)
 	for err == nil && w.reply == nil {
-		if err = w.guard(ctx); err == nil {
+		if err = w.checkPlace(ctx); err == nil {
 			err = w.step(ctx)
 		}
 	}
@@ -52,28 +52,28 @@ func (w *waiting) await(ctx context.Context) error {
 }
 
 // step does the one thing that the page, as it now is, calls for.
-func (w *waiting) step(ctx context.Context) error {
+func (w *waiter) step(ctx context.Context) error {
 	switch {
 	case w.Unseen:
-		return w.Reveal(ctx, w.beat())
+		return w.Reveal(ctx, w.reactionTime())
 	case w.Turn == nil:
 		return w.seek(ctx)
 	case cmp.Or(w.Turn.Notices.Interrupted, w.Notices.Interrupted) != "" && (w.Generating || !w.Turn.Done):
 		return w.reconnect(ctx)
-	case w.Generating, !w.Turn.Done && w.verdict() == nil:
+	case w.Generating, !w.Turn.Done && w.replyError() == nil:
 		return w.wait(ctx)
 	}
 	if still, err := w.Still(ctx, w.options.Settle); !still {
 		return err
 	}
-	if err := w.verdict(); err != nil {
+	if err := w.replyError(); err != nil {
 		return err
 	}
 	return w.read(ctx)
 }
 
-// verdict returns the error for a turn whose reply is not to be had or used.
-func (v *visit) verdict() error {
+// replyError returns the error for a turn whose reply is not to be had or used.
+func (v *visit) replyError() error {
 	n := v.Turn.Notices
 	if v.Turn.Done {
 		n.Full, n.RateLimit = "", "" // After a whole reply, these concern the next prompt.
@@ -97,8 +97,8 @@ func (v *visit) verdict() error {
 }
 
 // wait waits for a change. A page that stands still for long is reloaded, since
-// a stream that died in the night looks just like long thinking.
-func (w *waiting) wait(ctx context.Context) error {
+// a dead stream looks just like long thinking.
+func (w *waiter) wait(ctx context.Context) error {
 	if deadline := w.Changed.Add(w.options.IdleTimeout); time.Now().Before(deadline) {
 		return w.Wait(ctx, deadline)
 	}
@@ -109,7 +109,7 @@ func (w *waiting) wait(ctx context.Context) error {
 		return err
 	}
 	still, err := w.Still(ctx, w.options.Settle)
-	if still && w.Turn != nil && !w.Generating && !w.Turn.Working && !w.Turn.Done && w.verdict() == nil || before == w.idleDigest {
+	if still && w.Turn != nil && !w.Generating && !w.Turn.Working && !w.Turn.Done && w.replyError() == nil || before == w.idleDigest {
 		return cmp.Or(err, needsPerson(CodeResponseTimeout,
 			fmt.Sprintf("the page showed neither activity nor a finished reply for %v", w.options.IdleTimeout),
 			"regenerate the reply or send any message at "+w.place.String()+", then continue the run"))
@@ -118,7 +118,7 @@ func (w *waiting) wait(ctx context.Context) error {
 	return err
 }
 
-func (w *waiting) reconnect(ctx context.Context) error {
+func (w *waiter) reconnect(ctx context.Context) error {
 	if w.reconnects == maxReconnects {
 		return unavailable("the page keeps losing its connection")
 	}
@@ -134,7 +134,7 @@ func (w *waiting) reconnect(ctx context.Context) error {
 
 // seek looks for a turn that the page does not show. Only a history that was
 // loaded after the turn had time to arrive, and is at rest, proves it absent.
-func (w *waiting) seek(ctx context.Context) error {
+func (w *waiter) seek(ctx context.Context) error {
 	window := w.options.SendTimeout / 4 // Whoever sent it did so before this tab knew.
 	if w.tab.sentID == w.turn.ID {
 		window = w.options.SendTimeout - time.Since(w.tab.sentAt)
@@ -158,7 +158,7 @@ func (w *waiting) seek(ctx context.Context) error {
 	return notSent("the conversation does not hold the prompt")
 }
 
-func (w *waiting) read(ctx context.Context) error {
+func (w *waiter) read(ctx context.Context) error {
 	slug := w.Turn.Slug
 	if want := w.options.Model; want != "" && parseModel(want).contradicts(slug) {
 		return needsPerson(CodeModelMismatch, fmt.Sprintf("the model %q was selected, but %q replied", want, slug),
@@ -171,7 +171,7 @@ func (w *waiting) read(ctx context.Context) error {
 	text, exact := reply.Markdown()
 	if !exact {
 		return failure(controller.ErrReplyFailed, CodeReplyUnreadable,
-			"the page altered or hid part of the reply; write the whole envelope inside one code fence, with its JSON on one line",
+			"the page altered or hid part of the reply; write the command and all its blocks inside one code fence of four or more backticks, with the JSON on one line",
 			"continue the run to ask again")
 	}
 	w.reply = &controller.Reply{Text: text, ModelRequested: w.options.Model, ModelConfirmed: slug}

@@ -86,20 +86,54 @@ func (b *Browser) connect(ctx context.Context, config chrome.Config) (*chrome.Br
 		b.chrome.Detach()
 	}
 	var err error
-	next := "close any other browser that uses the profile " + config.Dir + ", and try again"
-	if b.options.AttachURL != "" {
-		b.chrome, err = chrome.Attach(ctx, b.options.AttachURL)
-		next = "start the browser with --remote-debugging-port and a --user-data-dir of its own, and try again"
-	} else {
+	if b.options.AttachURL == "" {
 		b.chrome, err = chrome.Open(ctx, config)
+	} else if b.chrome, err = chrome.Attach(ctx, b.options.AttachURL); err == nil {
+		b.options.Logger.WarnContext(ctx, "the attached browser is not protected: any program that can reach its debugging port can drive it")
 	}
-	if errors.Is(err, chrome.ErrNoSandbox) {
+	return b.chrome, b.browserError(ctx, err)
+}
+
+// browserError adds a code and the next step to an error of starting or reaching the browser.
+func (b *Browser) browserError(ctx context.Context, err error) error {
+	next := "close any other browser that uses the profile " + b.options.ProfileDir + ", and try again"
+	switch {
+	case err == nil || ctx.Err() != nil || errors.Is(err, controller.ErrNeedsPerson):
+		return err
+	case errors.Is(err, chrome.ErrNoSandbox):
 		next = "install the browser's sandbox (chromium-sandbox on Debian) or allow user namespaces, and try again"
+	case b.options.AttachURL != "":
+		next = "start the browser with --remote-debugging-port and a --user-data-dir of its own, and try again"
 	}
-	if err != nil && ctx.Err() == nil && !errors.Is(err, controller.ErrNeedsPerson) {
-		err = needsPerson(CodeBrowserUnavailable, "the browser cannot be reached: "+err.Error(), next)
+	return needsPerson(CodeBrowserUnavailable, "the browser cannot be reached: "+err.Error(), next)
+}
+
+// disconnect closes the idle tabs and lets go of the browser. With keepVisible
+// set, a tab that needs a person stays open, and so does its browser.
+func (b *Browser) disconnect(keepVisible bool) error {
+	b.connecting <- struct{}{}
+	defer func() { <-b.connecting }()
+	b.mu.Lock()
+	browser, tabs := b.chrome, b.idle
+	b.chrome, b.idle = nil, nil
+	b.mu.Unlock()
+	if browser == nil {
+		return nil
 	}
-	return b.chrome, err
+	var leave bool
+	for _, t := range tabs {
+		if keepVisible && t.needsPerson && t.Alive() {
+			t.claim.Leave()
+			leave = true
+		} else {
+			t.discard()
+		}
+	}
+	if leave {
+		browser.Detach()
+		return nil
+	}
+	return browser.Close()
 }
 
 // take returns a tab for the run's use alone: its own, one that it left behind

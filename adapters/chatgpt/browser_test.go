@@ -3,6 +3,7 @@ package chatgpt_test
 import (
 	"bufio"
 	"context"
+	"encoding/gob"
 	"fmt"
 	"io"
 	"net"
@@ -14,6 +15,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -25,6 +27,7 @@ import (
 
 	"github.com/cueline-go/cueline/adapters/chatgpt"
 	site "github.com/cueline-go/cueline/adapters/chatgpt/chatgpttest"
+	"github.com/cueline-go/cueline/adapters/chatgpt/internal/broker"
 	"github.com/cueline-go/cueline/controller"
 	"github.com/cueline-go/cueline/internal/testing/testenv"
 )
@@ -34,21 +37,12 @@ func ownProfile(t *testing.T) func(*chatgpt.Options) {
 	return func(o *chatgpt.Options) { o.ProfileDir = dir }
 }
 
-// endpoint returns the host and the path on which the profile's browser listens.
-func (r *rig) endpoint(profile string) (host, path string) {
-	content, err := os.ReadFile(filepath.Join(profile, "DevToolsActivePort"))
-	r.NoErr(err)
-	port, path, _ := strings.Cut(string(content), "\n")
-	return "127.0.0.1:" + port, path
-}
-
 // meddler connects to the profile's browser, to do what a person or an accident would.
 func (r *rig) meddler(profile string) *rod.Browser {
-	host, path := r.endpoint(profile)
-	socket := &cdp.WebSocket{}
-	r.NoErr(socket.Connect(r.ctx, "ws://"+host+path, nil))
-	r.t.Cleanup(func() { _ = socket.Close() })
-	browser := rod.New().Context(r.ctx).NoDefaultDevice().Client(cdp.New().Start(socket))
+	conn, err := broker.Dial(r.ctx, filepath.Join(profile, "cueline-ipc"))
+	r.NoErr(err)
+	r.t.Cleanup(func() { _ = conn.Close() })
+	browser := rod.New().Context(r.ctx).NoDefaultDevice().Client(cdp.New().Start(conn))
 	r.NoErr(browser.Connect())
 	return browser
 }
@@ -65,6 +59,19 @@ func (r *rig) tabs(browser *rod.Browser) (ids []proto.TargetTargetID) {
 	return ids
 }
 
+func (r *rig) pidOf(browser *rod.Browser) int {
+	info, err := proto.SystemInfoGetProcessInfo{}.Call(browser)
+	r.NoErr(err)
+	r.Equal(info.ProcessInfo[0].Type, "browser")
+	return info.ProcessInfo[0].ID
+}
+
+func (r *rig) kill(pid int) {
+	process, err := os.FindProcess(pid)
+	r.NoErr(err)
+	r.NoErr(process.Kill())
+}
+
 func TestALostPageIsReopenedAndRead(t *testing.T) {
 	accidents := map[string]func(*rig, *rod.Browser){
 		"closed tab": func(r *rig, browser *rod.Browser) {
@@ -76,20 +83,20 @@ func TestALostPageIsReopenedAndRead(t *testing.T) {
 			r.NoErr(err)
 			go func() { _ = proto.PageCrash{}.Call(page) }() // It never answers.
 		},
-		"killed browser": func(r *rig, browser *rod.Browser) {
-			info, err := proto.SystemInfoGetProcessInfo{}.Call(browser)
+		"killed browser": func(r *rig, browser *rod.Browser) { r.kill(r.pidOf(browser)) },
+		"killed broker": func(r *rig, browser *rod.Browser) {
+			parent, err := exec.Command(testenv.Program(r.t, "ps"), "-o", "ppid=", "-p", strconv.Itoa(r.pidOf(browser))).Output()
 			r.NoErr(err)
-			r.Equal(info.ProcessInfo[0].Type, "browser")
-			process, err := os.FindProcess(info.ProcessInfo[0].ID)
+			pid, err := strconv.Atoi(strings.TrimSpace(string(parent)))
 			r.NoErr(err)
-			r.NoErr(process.Kill())
+			r.kill(pid)
 		},
 	}
 	for name, accident := range accidents {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			var profile func(*chatgpt.Options)
-			if name == "killed browser" {
+			if strings.HasPrefix(name, "killed") {
 				profile = ownProfile(t)
 			}
 			survives(t, func(r *rig) { accident(r, r.meddler(r.options.ProfileDir)) }, profile)
@@ -122,10 +129,24 @@ func survives(t *testing.T, accident func(*rig), adjust func(*chatgpt.Options)) 
 	r.exchange()
 }
 
+// browserWithPort starts a browser to attach to, and returns where it listens.
+func (r *rig) browserWithPort() (profile, host, path string) {
+	options := r.options
+	options.ProfileDir, options.Args = r.t.TempDir(), []string{"--remote-debugging-port=0"}
+	owner, err := chatgpt.New(options)
+	r.NoErr(err)
+	r.t.Cleanup(func() { r.NoErr(owner.Close()) })
+	r.NoErr(owner.Ready(r.ctx))
+	content, err := os.ReadFile(filepath.Join(options.ProfileDir, "DevToolsActivePort"))
+	r.NoErr(err)
+	port, path, _ := strings.Cut(string(content), "\n")
+	return options.ProfileDir, "127.0.0.1:" + port, path
+}
+
 func TestADroppedConnectionIsMadeAgainToTheSameTab(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, site.Options{})
-	host, _ := r.endpoint(shared.profile)
+	profile, host, _ := r.browserWithPort()
 	relay := httptest.NewUnstartedServer(httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: host}))
 	sockets := make(chan net.Conn, 8)
 	relay.Config.ConnState = func(conn net.Conn, state http.ConnState) {
@@ -138,7 +159,7 @@ func TestADroppedConnectionIsMadeAgainToTheSameTab(t *testing.T) {
 
 	var cutOff *rig
 	var before []proto.TargetTargetID
-	browser := r.meddler(shared.profile)
+	browser := r.meddler(profile)
 	survives(t, func(r *rig) {
 		cutOff, before = r, r.tabs(browser)
 		r.NoErr((<-sockets).Close())
@@ -159,10 +180,11 @@ func TestReadyLeavesItsTabToTheRun(t *testing.T) {
 	r.Equal(r.tabs(browser), before)
 }
 
-func TestAnAttachedBrowserIsLeftRunning(t *testing.T) {
+func TestAnAttachedBrowserIsWarnedOfAndLeftRunning(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, site.Options{}, ownProfile(t))
-	host, path := r.endpoint(shared.profile)
+	var warnings int
+	r := newRig(t, site.Options{}, ownProfile(t), onLog("not protected", func() { warnings++ }))
+	profile, host, path := r.browserWithPort()
 	r.options.Executable = "no-such-browser"
 	for _, address := range []string{"http://" + host, "ws://" + host + path} {
 		r.options.AttachURL = address
@@ -171,8 +193,9 @@ func TestAnAttachedBrowserIsLeftRunning(t *testing.T) {
 		r.exchange()
 	}
 	r.NoErr(r.adapter.Close())
-	_, err := r.meddler(shared.profile).Version()
+	_, err := r.meddler(profile).Version()
 	r.NoErr(err)
+	r.Equal(warnings, 2)
 
 	r.options.AttachURL = r.site.URL // not a browser
 	r.fails(r.another().Ready(r.ctx), person, chatgpt.CodeBrowserUnavailable)
@@ -184,47 +207,62 @@ const (
 	childBrowser = "CHATGPT_TEST_BROWSER"
 )
 
-var childTurn = controller.Turn{ID: "turn_00000000000000ff", RunID: "child", Prompt: "turn_00000000000000ff\nhello"}
-
-// sendAndHang is a process that sends a turn and waits to be killed.
+// sendAndHang is a process that sends the turn on its input, and waits to be killed.
 func sendAndHang() {
 	adapter, err := chatgpt.New(chatgpt.Options{
-		URL: os.Getenv(childSite), ProfileDir: os.Getenv(childProfile), Executable: os.Getenv(childBrowser), Settle: 50 * time.Millisecond,
+		URL: os.Getenv(childSite), ProfileDir: os.Getenv(childProfile), Executable: os.Getenv(childBrowser),
+		Headless: true, Settle: 50 * time.Millisecond, LoadTimeout: time.Minute, SendTimeout: time.Minute,
 	})
+	var turn controller.Turn
 	if err == nil {
-		_, err = adapter.Send(context.Background(), childTurn)
+		err = gob.NewDecoder(os.Stdin).Decode(&turn)
+	}
+	if err == nil {
+		_, err = adapter.Send(context.Background(), turn)
 	}
 	fmt.Println(err)
 	_, _ = io.Copy(io.Discard, os.Stdin)
 	os.Exit(0)
 }
 
-func TestProcessesShareABrowserAndOutliveEachOther(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, site.Options{}, ownProfile(t))
+// sendInChild has another process send a turn, and returns the error that it got.
+func (r *rig) sendInChild(turn controller.Turn) (outcome string, kill func()) {
 	child := exec.Command(os.Args[0])
 	child.Env = append(os.Environ(), childProfile+"="+r.options.ProfileDir, childSite+"="+r.site.URL, childBrowser+"="+r.options.Executable)
-	_, err := child.StdinPipe()
+	input, err := child.StdinPipe()
 	r.NoErr(err)
 	output, err := child.StdoutPipe()
 	r.NoErr(err)
 	r.NoErr(child.Start())
-	t.Cleanup(func() { _ = child.Process.Kill() })
-	line, err := bufio.NewReader(output).ReadString('\n')
+	r.t.Cleanup(func() { _ = child.Process.Kill() })
+	r.NoErr(gob.NewEncoder(input).Encode(turn))
+	outcome, err = bufio.NewReader(output).ReadString('\n')
 	r.NoErr(err)
-	r.Equal(line, "<nil>\n")
+	return strings.TrimSpace(outcome), func() {
+		r.NoErr(child.Process.Kill())
+		_ = child.Wait()
+	}
+}
+
+func TestProcessesShareABrowserAndOutliveEachOther(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, site.Options{}, func(o *chatgpt.Options) {
+		o.ProfileDir = filepath.Join(t.TempDir(), strings.Repeat("too long for a socket's address ", 4))
+	})
+	turn := r.next()
+	turn.RunID = "child"
+	outcome, kill := r.sendInChild(turn)
+	r.Equal(outcome, "<nil>")
 	browser := r.meddler(r.options.ProfileDir)
 	childTabs := r.tabs(browser)
 
 	r.exchange()
 	r.Equal(len(r.tabs(browser)), 2) // each run has a tab in the one browser
 	r.reopen()
-	_, err = browser.Version()
+	_, err := browser.Version()
 	r.NoErr(err) // the browser stays while the child uses it
 
-	r.NoErr(child.Process.Kill())
-	_ = child.Wait()
-	turn := childTurn // The child died before it recorded the address.
+	kill() // The child dies before it has recorded the address.
 	reply, err := r.ask(&turn)
 	r.answers(turn, reply, err)
 	r.Equal(len(r.site.Prompts()), 2)   // its prompt was not sent again

@@ -1,11 +1,17 @@
 // Package chatgpt makes a conversation on the ChatGPT site a run's controller.
 //
-// It drives the person's Chrome or Chromium, in a profile of its own where they
-// sign in once. It reads the page and works its controls: it reads no cookie or
-// token, calls no private API, and does not hide that the browser is automated.
+// It drives the person's Chrome, Chromium, Edge or Brave, in a profile of its own
+// where they sign in once. It reads the page and works its controls: it reads no
+// cookie or token, calls no private API, and does not hide that the browser is
+// automated.
+//
+// The browser has no debugging port. A copy of the running program, named
+// cueline-browser, holds the connection to it and shares that with the user's
+// other cueline processes. The copy never reaches main, but some of the
+// program's package initializers may run in it, so they should be quick and harmless.
 //
 // It is tested against [github.com/cueline-go/cueline/adapters/chatgpt/chatgpttest],
-// a stand-in built from public descriptions, and not against the live site.
+// a stand-in built from public descriptions and captures, and not against the live site.
 // Automating the site may conflict with OpenAI's terms and put an account at risk.
 package chatgpt
 
@@ -38,22 +44,24 @@ type Options struct {
 	// checked before each send. If it is empty the picker is left alone.
 	Model string
 
-	// Executable is the browser to start. The default is the Chrome or Chromium
-	// that is on PATH or in a usual place. None is ever downloaded.
+	// Executable is the browser to start. The default is the Chrome, Chromium,
+	// Edge or Brave that is on PATH or in a usual place. None is ever downloaded.
 	Executable string
 	// ProfileDir holds the browser's profile. The default is "browser" under
 	// CUELINE_HOME, or else under ~/.cueline. Those with the same profile
 	// share one Chrome, across processes, and the last to close quits it.
+	// Whoever can read the folder can drive that browser, so keep workers out of it.
 	ProfileDir string
 	// AttachURL is the debugging address of a browser that is already running,
 	// such as http://127.0.0.1:9222. That browser is used, and left running.
+	// It is not protected: any program that can reach the address can drive it.
 	AttachURL string
 	// Headless starts the browser without a window.
 	Headless bool
 	// Args are added to the browser's command line.
 	Args []string
 
-	// SelectorsFile names a JSON file that mends the bundled selectors.
+	// SelectorsFile names a JSON file that fixes the bundled selectors.
 	SelectorsFile string
 
 	// Pace is the least time between two sends of this adapter. The default is
@@ -69,13 +77,13 @@ type Options struct {
 	// Settle is how long a finished reply must stay unchanged. The default is 1.2 s.
 	Settle time.Duration
 
-	// Logger is told of reloads and lost tabs, never of a message's text. The
+	// Logger is told of reloads, lost tabs and an unprotected browser, never of a message's text. The
 	// default discards.
 	Logger *slog.Logger
 }
 
-// A Browser is a [controller.BrowserAdapter] for the ChatGPT site. It is safe
-// for concurrent use, and gives each run a tab of its own.
+// A Browser is a [controller.BrowserAdapter] and a [controller.Uploader] for the
+// ChatGPT site. It is safe for concurrent use, and gives each run a tab of its own.
 type Browser struct {
 	options   Options
 	start     place
@@ -89,9 +97,9 @@ type Browser struct {
 	chrome     *chrome.Browser
 
 	mu        sync.Mutex
-	idle      []*tab           // the tabs that no call is using, oldest first
-	sites     map[string]place // by run, where its last conversation was
-	startFull bool             // whether the conversation at start is full
+	idle      []*tab     // the tabs that no call is using, oldest first
+	recent    []runPlace // where runs away from the start had their last conversation, oldest first
+	startFull bool       // whether the conversation at start is full
 	nextSend  time.Time
 }
 
@@ -129,7 +137,6 @@ func New(options Options) (*Browser, error) {
 		start:      start,
 		selectors:  selectors,
 		connecting: make(chan struct{}, 1),
-		sites:      map[string]place{},
 	}
 	b.open, b.finish = context.WithCancel(context.Background())
 	return b, nil
@@ -146,8 +153,10 @@ func profileDir(given string) (string, error) {
 	return filepath.Abs(filepath.Join(dir, "browser"))
 }
 
-// Describe names the adapter "chatgpt".
-func (*Browser) Describe() controller.AdapterInfo { return controller.AdapterInfo{Name: "chatgpt"} }
+// Describe names the adapter "chatgpt", and asks for prompts that suit a chat model.
+func (*Browser) Describe() controller.AdapterInfo {
+	return controller.AdapterInfo{Name: "chatgpt", PromptBudget: controller.ChatPromptBudget, PlainEvidence: true}
+}
 
 // Close ends the calls under way and closes the adapter's tabs. It quits the
 // profile's browser unless another adapter is using it. A visible tab that
@@ -157,26 +166,5 @@ func (b *Browser) Close() error {
 	b.finish()
 	b.mu.Unlock()
 	b.calls.Wait()
-
-	b.connecting <- struct{}{}
-	defer func() { <-b.connecting }()
-	browser, tabs := b.chrome, b.idle
-	b.chrome, b.idle = nil, nil
-	if browser == nil {
-		return nil
-	}
-	var leave bool
-	for _, t := range tabs {
-		if t.needsPerson && t.Alive() {
-			t.claim.Leave()
-			leave = true
-		} else {
-			t.discard()
-		}
-	}
-	if leave {
-		browser.Detach()
-		return nil
-	}
-	return browser.Close()
+	return b.disconnect(true)
 }

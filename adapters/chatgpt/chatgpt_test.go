@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/matryer/is"
+
 	"github.com/cueline-go/cueline/adapters/adaptertest"
 	"github.com/cueline-go/cueline/adapters/chatgpt"
 	site "github.com/cueline-go/cueline/adapters/chatgpt/chatgpttest"
@@ -178,21 +180,24 @@ func TestASiteThatIsDownIsTriedLater(t *testing.T) {
 	r.fails(r.adapter.Ready(r.ctx), tryLater, chatgpt.CodeUnavailable)
 }
 
-func TestThePickerIsLeftAloneOrItsChoicesAreNamed(t *testing.T) {
-	eachLayout(t, "ABC", func(t *testing.T, layout site.Layout) {
-		r := newRig(t, site.Options{Layout: layout})
-		turn := r.next()
-		reply, err := r.ask(&turn)
-		r.NoErr(err)
-		models("High", "gpt-5-6-thinking")(r, reply)
+func TestAnotherRunContinuesAConversation(t *testing.T) {
+	eachLayout(t, "BC", func(t *testing.T, layout site.Layout) {
+		r := newRig(t, site.Options{Layout: layout, Faults: with(site.UnmountedTurns)})
+		address := r.exchange().Address
+		r.run += "/follow-up"
+		r.Equal(r.exchange().Address, address)
 
-		r.options.Model = "Ultra"
+		r.run += "/in another process"
 		r.reopen()
-		turn = r.next()
-		coded := wantError(t, r.send(&turn), person, chatgpt.CodeModelUnavailable)
-		r.True(strings.Contains(coded.Message, "Instant, Medium, High, Extra High, 5.6 Pro"))
-		r.Equal(len(r.site.Prompts()), 1)
+		r.NoErr(r.adapter.Ready(r.ctx))
+		r.Equal(r.exchange().Address, address)
+		r.Equal(len(r.site.Prompts()), 3)
 	})
+}
+
+func TestTheAdapterAsksForAChatModelsPrompts(t *testing.T) {
+	info := new(chatgpt.Browser).Describe()
+	is.New(t).Equal(info, controller.AdapterInfo{Name: "chatgpt", PromptBudget: 60_000, PlainEvidence: true})
 }
 
 func TestSendsArePaced(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"github.com/cueline-go/cueline/controller"
 )
 
-// Codes of the errors that a person must mend. Each wraps [controller.ErrNeedsPerson].
+// Codes of the errors that a person must fix. Each wraps [controller.ErrNeedsPerson].
 const (
 	CodeOptionInvalid       controller.Code = "CHATGPT_OPTION_INVALID"
 	CodeSelectorsInvalid    controller.Code = "CHATGPT_SELECTORS_INVALID"
@@ -22,7 +22,7 @@ const (
 	CodeSendButtonMissing   controller.Code = "SEND_BUTTON_MISSING"
 	CodeForeignDraft        controller.Code = "CHATGPT_FOREIGN_DRAFT"
 	CodePromptAltered       controller.Code = "CHATGPT_PROMPT_ALTERED"
-	CodePromptTooLong       controller.Code = "CHATGPT_PROMPT_TOO_LONG"
+	CodeUploadFailed        controller.Code = "CHATGPT_UPLOAD_FAILED"
 	CodeConversationMissing controller.Code = "CHATGPT_CONVERSATION_MISSING"
 	CodeChoiceRequired      controller.Code = "CHATGPT_CHOICE_REQUIRED"
 	CodeModelUnavailable    controller.Code = "CHATGPT_MODEL_UNAVAILABLE"
@@ -39,12 +39,13 @@ const (
 	CodeReplyFailed      controller.Code = "CHATGPT_REPLY_FAILED"      // wraps [controller.ErrReplyFailed]
 	CodeReplyUnreadable  controller.Code = "CHATGPT_REPLY_UNREADABLE"  // wraps [controller.ErrReplyFailed]
 	CodeConversationFull controller.Code = "CHATGPT_CONVERSATION_FULL" // wraps [controller.ErrConversationFull]
+	CodePromptTooLong    controller.Code = "CHATGPT_PROMPT_TOO_LONG"   // wraps [controller.ErrPromptTooLong]
 )
 
 var errClosed = errors.New("chatgpt: the adapter is closed")
 
 const (
-	mendSelectors = "run `cueline doctor --browser` to see what the page has, and mend the selector in a selectors file"
+	fixSelectors  = "run `cueline doctor --browser` to see what the page has, and fix the selector in a selectors file"
 	continueLater = "continue the run later"
 )
 
@@ -86,7 +87,7 @@ func refusal(n page.Notices) error {
 		return failure(controller.ErrConversationFull, CodeConversationFull,
 			"the conversation has reached its maximum length", "continue the run to begin a new one")
 	case n.TooLong != "":
-		return needsPerson(CodePromptTooLong, "the site refused the prompt as too long",
+		return failure(controller.ErrPromptTooLong, CodePromptTooLong, "the site refused the prompt as too long",
 			"start a run with a shorter request, or continue this one with another controller")
 	case n.RateLimit != "":
 		return failure(controller.ErrTryLater, CodeRateLimited, fmt.Sprintf("the site says %q", n.RateLimit), continueLater)

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/cueline-go/cueline/adapters/chatgpt/internal/page"
 )
 
 // selectModel makes the picker show the model that was asked for, if one was.
@@ -24,12 +26,21 @@ func (v *visit) selectModel(ctx context.Context) error {
 		return err
 	}
 	if !shown {
-		return needsPerson(CodeModelUnavailable, "the page has no model picker of a known layout", mendSelectors)
+		return needsPerson(CodeModelUnavailable, "the page has no model picker of a known layout", fixSelectors)
 	}
-	picked, offered, err := v.Pick(ctx, v.options.LoadTimeout, func(label string) bool { return parseModel(want).names(label) })
-	if err == nil && !picked {
+	wanted := parseModel(want)
+	picked, offered, err := v.Pick(ctx, page.Choice{
+		Named:      wanted.names,
+		Other:      wanted.otherLevel,
+		Step:       wanted.step,
+		Translated: v.Language != "" && !strings.HasPrefix(v.Language, "en"),
+		Open:       v.options.LoadTimeout,
+		React:      v.clickTimeout(),
+	})
+	if err == nil && picked == "" {
 		return v.modelUnavailable(offered)
 	}
+	v.pickedModel, v.pickedButton = picked, v.Model
 	return err
 }
 
@@ -41,7 +52,15 @@ func (v *visit) modelLimit() string {
 }
 
 func (v *visit) modelSelected() bool {
-	return v.options.Model == "" || parseModel(v.options.Model).names(v.Model)
+	return v.options.Model == "" || parseModel(v.options.Model).names(v.Model) || v.pickedModel != "" && v.Model == v.pickedButton
+}
+
+// modelLabel returns the site's name for the selected model.
+func (v *visit) modelLabel() string {
+	if v.pickedModel != "" && !parseModel(v.options.Model).names(v.Model) {
+		return v.pickedModel
+	}
+	return v.Model
 }
 
 func (v *visit) modelUnavailable(offered []string) error {
@@ -79,11 +98,33 @@ func (m model) names(label string) bool {
 	return label != "" && slices.Equal(m.words, shown.words) && (m.version == nil || slices.Equal(m.version, shown.version))
 }
 
+// level returns the model's place among the site's levels of effort, or -1.
+func (m model) level() int {
+	return slices.Index([]string{"instant", "medium", "high", "extra high", "pro"}, strings.Join(m.words, " "))
+}
+
+// otherLevel reports whether the model and a label are different levels of effort.
+func (m model) otherLevel(label string) bool {
+	shown := parseModel(label).level()
+	return m.level() >= 0 && shown >= 0 && shown != m.level()
+}
+
+// step returns where the model is on a slider with so many steps, or -1 if that
+// is not known. A smaller plan has only the first three levels.
+func (m model) step(steps int) int {
+	if m.version == nil && (steps == 5 || steps >= 3 && m.level() < 3) {
+		return m.level()
+	}
+	return -1
+}
+
 // contradicts reports whether a reply's slug is certainly of another model.
 // A slug does not tell levels of effort apart, and a missing one tells nothing.
 func (m model) contradicts(slug string) bool {
 	replied := parseModel(slug)
 	differs := func(word string) bool { return slices.Contains(m.words, word) != slices.Contains(replied.words, word) }
-	return slug != "" && (differs("pro") || differs("mini") ||
+	// A label in another script may be the site's word for Pro.
+	latin := !strings.ContainsFunc(strings.Join(m.words, ""), func(r rune) bool { return !unicode.Is(unicode.Latin, r) })
+	return slug != "" && (differs("pro") && latin || differs("mini") ||
 		m.version != nil && replied.version != nil && !slices.Equal(m.version, replied.version))
 }

@@ -37,6 +37,8 @@ func TestModelContradicts(t *testing.T) {
 		{"Pro", "gpt-5-6-thinking", true},
 		{"6 Pro", "gpt-5-6-pro", true},
 		{"Instant", "gpt-5-mini", true},
+		{"High", "gpt-5-6-pro", true},
+		{"专业", "gpt-5-6-pro", false},
 	} {
 		t.Run(c.model+" by "+c.slug, func(t *testing.T) { is.New(t).Equal(parseModel(c.model).contradicts(c.slug), c.want) })
 	}

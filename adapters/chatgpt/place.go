@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/cueline-go/cueline/controller"
@@ -97,13 +98,22 @@ func (p place) shownAt(address string) bool {
 		strings.Contains(shown.url.Path, "/g/") == strings.Contains(p.url.Path, "/g/")
 }
 
+// maxRecentRuns bounds what is remembered of runs, whose end an adapter is never told of.
+const maxRecentRuns = 1024
+
+type runPlace struct {
+	run string
+	place
+}
+
 // placeOf returns where a turn belongs.
 func (b *Browser) placeOf(turn controller.Turn) (place, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	sameRun := func(r runPlace) bool { return r.run == turn.RunID }
 	if turn.Address == "" {
-		if last, ok := b.sites[turn.RunID]; ok {
-			return last.newChat(), nil
+		if i := slices.IndexFunc(b.recent, sameRun); i >= 0 {
+			return b.recent[i].newChat(), nil
 		}
 		if b.startFull {
 			return b.start.newChat(), nil
@@ -120,7 +130,9 @@ func (b *Browser) placeOf(turn controller.Turn) (place, error) {
 	if b.options.URL != "" {
 		p.url.Scheme, p.url.Host = b.start.url.Scheme, b.start.url.Host
 	} else if _, same := b.start.sameSite(turn.Address); !same || strings.Contains(p.url.Path, "/g/") {
-		b.sites[turn.RunID] = p // A rollover stays on this site, and in this project.
+		// The run's next conversation stays on this site, and in this project.
+		b.recent = append(slices.DeleteFunc(b.recent, sameRun), runPlace{turn.RunID, p})
+		b.recent = b.recent[max(0, len(b.recent)-maxRecentRuns):]
 	}
 	return p, nil
 }

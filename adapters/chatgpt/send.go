@@ -11,20 +11,20 @@ import (
 	"github.com/cueline-go/cueline/controller"
 )
 
-// Send types the turn's prompt, reads it back, presses Send at most once, and
-// returns the conversation's URL. It sends nothing if the page already holds
-// the turn. In a known conversation it leaves a doubtful send to [Browser.Await].
+// Send attaches the turn's files, types its prompt, reads it back, presses Send at
+// most once, and returns the conversation's URL. It sends nothing if the page
+// already holds the turn. In a known conversation it leaves a doubtful send to
+// [Browser.Await]. The conversation may be one that another run began.
 func (b *Browser) Send(ctx context.Context, turn controller.Turn) (controller.Delivery, error) {
 	if turn.ID == "" || !strings.HasPrefix(turn.Prompt, turn.ID) {
 		return controller.Delivery{}, errors.New("chatgpt: a turn's prompt must begin with its id")
 	}
-	// An editor has only one kind of line end.
-	turn.Prompt = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(turn.Prompt)
+	turn.Prompt = typeable(turn.Prompt)
 	place, err := b.placeOf(turn)
 	if err != nil {
 		return controller.Delivery{}, err
 	}
-	s := &sending{visit: visit{place: place, turn: turn}}
+	s := &sender{visit: visit{place: place, turn: turn}}
 	err = b.visit(ctx, &s.visit, s.send)
 	if err != nil && !s.pressed {
 		return controller.Delivery{Address: turn.Address}, err
@@ -32,14 +32,14 @@ func (b *Browser) Send(ctx context.Context, turn controller.Turn) (controller.De
 	return controller.Delivery{Address: s.place.address()}, err
 }
 
-// A sending is a visit that sends. It outlasts a lost tab, so that Send is
+// A sender is a visit that sends. It outlasts a lost tab, so that Send is
 // pressed only once.
-type sending struct {
+type sender struct {
 	visit
 	pressed bool
 }
 
-func (s *sending) send(ctx context.Context) error {
+func (s *sender) send(ctx context.Context) error {
 	if err := s.Look(ctx); err != nil {
 		return err
 	}
@@ -71,25 +71,25 @@ func (s *sending) send(ctx context.Context) error {
 
 // press readies the composer and presses Send. The page can change at any
 // moment, so the press happens only if it is still as last checked.
-func (s *sending) press(ctx context.Context) error {
+func (s *sender) press(ctx context.Context) error {
 	for range 8 {
 		if err := s.Look(ctx); err != nil {
 			return err
 		}
-		if err := s.clearToType(ctx); err != nil || s.Turn != nil {
+		if err := s.awaitComposer(ctx); err != nil || s.Turn != nil {
 			return err
 		}
-		if err := s.selectModel(ctx); err != nil {
-			return err
+		// The person may begin a draft while the files are uploading.
+		for _, step := range []func(context.Context) error{s.selectModel, s.takeComposer, s.attachUploads, s.takeComposer, s.typePrompt} {
+			if err := step(ctx); err != nil {
+				return err
+			}
 		}
-		if err := s.typePrompt(ctx); err != nil {
-			return err
-		}
-		if s.Turn != nil || s.Generating || s.Dialog != "" || !s.modelSelected() {
+		if s.Turn != nil || s.Generating || s.Dialog != "" || !s.modelSelected() || !s.uploaded() {
 			continue
 		}
 		s.pressed = true // An error leaves it in doubt.
-		s.tab.sentID, s.tab.sentAt, s.tab.sentModel = s.turn.ID, time.Now(), s.Model
+		s.tab.sentID, s.tab.sentAt, s.tab.sentModel = s.turn.ID, time.Now(), s.modelLabel()
 		pressed, err := s.PressSend(ctx)
 		if pressed || err != nil {
 			return err
@@ -102,8 +102,8 @@ func (s *sending) press(ctx context.Context) error {
 	return unavailable("the page kept changing while the prompt was being sent")
 }
 
-// clearToType waits until the page can take a prompt.
-func (v *visit) clearToType(ctx context.Context) error {
+// awaitComposer waits until the page can take a prompt.
+func (v *visit) awaitComposer(ctx context.Context) error {
 	_, err := v.until(ctx, v.options.LoadTimeout, func() bool { return v.Editors == 1 && !v.Generating || v.Turn != nil })
 	switch {
 	case err != nil || v.Turn != nil:
@@ -121,16 +121,20 @@ func (v *visit) clearToType(ctx context.Context) error {
 }
 
 // confirm waits for the turn to show and, in a new chat, for its real address.
-func (s *sending) confirm(ctx context.Context) error {
+func (s *sender) confirm(ctx context.Context) error {
 	saved := s.place.conversation() != ""
 	shown, err := s.Until(ctx, s.options.SendTimeout, func() bool {
-		return s.Turn != nil || s.Unseen || s.Dialog != "" || refusal(s.Notices) != nil || s.wall() != nil || saved && !s.here() || s.URL == "about:blank"
+		return s.Turn != nil || s.Unseen || s.Dialog != "" || refusal(s.Notices) != nil || s.blocked() != nil || saved && !s.here() || s.URL == "about:blank"
 	})
 	if err == nil {
-		err = s.Reveal(ctx, s.beat())
+		err = s.Reveal(ctx, s.reactionTime())
 	}
 	if err == nil && shown && s.Turn == nil && s.HasHistory && s.Dialog == "" && !saved {
 		_, err = s.Until(ctx, s.options.SendTimeout, func() bool { return s.Turn != nil })
+	}
+	if err == nil && s.Turn == nil && s.Dialog != "" {
+		// The request's status may say what a dialog in another language means.
+		_, err = s.Until(ctx, s.clickTimeout(), func() bool { return refusal(s.Notices) != nil })
 	}
 	switch {
 	case err != nil:
@@ -145,8 +149,8 @@ func (s *sending) confirm(ctx context.Context) error {
 		return s.dialogOpen()
 	case saved:
 		return nil
-	case s.wall() != nil:
-		return s.wall()
+	case s.blocked() != nil:
+		return s.blocked()
 	case s.here() && !s.HasHistory && !s.Generating && s.typed():
 		return notSent("the page ignored the Send button, and the prompt is still in its editor")
 	}
@@ -154,14 +158,14 @@ func (s *sending) confirm(ctx context.Context) error {
 }
 
 // bind makes the visit's place the conversation that shows the turn.
-func (s *sending) bind(ctx context.Context) error {
+func (s *sender) bind(ctx context.Context) error {
 	var shown place
 	saved := func() bool {
 		var sameSite bool
 		shown, sameSite = s.place.sameSite(s.URL)
 		return sameSite && shown.conversation() != "" && s.Turn != nil
 	}
-	declined := func() bool { return s.Turn != nil && !s.Generating && s.verdict() != nil }
+	declined := func() bool { return s.Turn != nil && !s.Generating && s.replyError() != nil }
 	for {
 		met, err := s.Until(ctx, s.options.LoadTimeout+s.options.SendTimeout, func() bool { return saved() || declined() })
 		if err != nil {
@@ -176,12 +180,12 @@ func (s *sending) bind(ctx context.Context) error {
 		if !saved() {
 			// The address may yet come, and with it the next turn keeps its context.
 			if late, err := s.Until(ctx, s.options.Settle, saved); err != nil || !late {
-				return cmp.Or(err, s.verdict(), errMoved)
+				return cmp.Or(err, s.replyError(), errMoved)
 			}
 		}
 		// When the page moves to another chat, its address changes before its turns.
 		address := s.URL
-		steady, err := s.Holds(ctx, s.beat(), func() bool { return s.URL == address && s.Turn != nil })
+		steady, err := s.Holds(ctx, s.reactionTime(), func() bool { return s.URL == address && s.Turn != nil })
 		if steady {
 			s.place = shown
 		}

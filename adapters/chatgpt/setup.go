@@ -3,14 +3,12 @@ package chatgpt
 import (
 	"context"
 	"errors"
-	"time"
 
-	"github.com/cueline-go/cueline/adapters/chatgpt/internal/chrome"
 	"github.com/cueline-go/cueline/controller"
 )
 
 // Ready opens the page where a run would begin, sends nothing, and reports a
-// sign-in wall, a challenge or an unknown layout. The next run gets its tab.
+// sign-in page, a challenge or an unknown layout. The next run gets its tab.
 func (b *Browser) Ready(ctx context.Context) error {
 	v := &visit{place: b.start}
 	return b.visit(ctx, v, v.ready)
@@ -25,44 +23,6 @@ func (v *visit) ready(ctx context.Context) error {
 		return v.composerMissing()
 	}
 	return err
-}
-
-// Login shows the site in a window, even if the options say headless, and
-// returns once the person is signed in and past any challenge. It touches
-// nothing in the page. Call it before the adapter's other methods.
-func (b *Browser) Login(ctx context.Context) error {
-	v := &visit{place: b.start, needsWindow: true}
-	err := b.visit(ctx, v, v.login)
-	if errors.Is(err, chrome.ErrLost) {
-		return needsPerson(CodeSignInRequired, "the window was closed before the sign-in was seen", "run `cueline login` again")
-	}
-	return err
-}
-
-func (v *visit) login(ctx context.Context) error {
-	_, headless, err := v.browser.Version(ctx)
-	if err != nil {
-		return err
-	}
-	if headless && !v.place.loopback() {
-		return needsPerson(CodeBrowserUnavailable, "the browser is in use without a window", "stop the runs that use it, then try again")
-	}
-	if err := errors.Join(v.Show(ctx), v.Load(ctx, v.place.String())); err != nil {
-		return err
-	}
-	signedIn := func() bool { return v.wall() == nil && v.Editors == 1 }
-	for {
-		// A guest's editor appears before the button that gives it away.
-		if stays, err := v.Holds(ctx, 2*v.options.Settle, signedIn); stays || err != nil {
-			return err
-		}
-		if v.wall() == nil && v.here() && time.Since(v.Changed) > v.options.LoadTimeout {
-			return v.composerMissing()
-		}
-		if err := v.Wait(ctx, time.Now().Add(v.options.LoadTimeout)); err != nil {
-			return err
-		}
-	}
 }
 
 // A Diagnosis describes the page without any of its text or addresses, so that
@@ -100,7 +60,7 @@ func (b *Browser) Diagnose(ctx context.Context) (*Diagnosis, error) {
 		d = Diagnosis{}
 		err := v.ready(ctx)
 		if errors.Is(err, errMoved) || hasCode(err, CodeConversationMissing) {
-			err = needsPerson(CodeConversationMissing, "the conversation did not appear", "check that this account can open it; if it can, mend the layout's turn selector")
+			err = needsPerson(CodeConversationMissing, "the conversation did not appear", "check that this account can open it; if it can, fix the layout's turn selector")
 		}
 		if err != nil && !errors.As(err, &d.Problem) {
 			return err

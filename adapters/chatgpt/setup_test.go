@@ -69,14 +69,14 @@ func selectorsFile(t *testing.T, content string) string {
 	return path
 }
 
-func TestASelectorsFileMendsAnUnknownLayout(t *testing.T) {
+func TestASelectorsFileFixesAnUnknownLayout(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, site.Options{Faults: with(site.UnknownLayout)}, briefLoad)
 	d, err := r.adapter.Diagnose(r.ctx)
 	r.NoErr(err)
 	r.Equal(d.Layout, "")
 	r.Equal(d.Problem.Code, chatgpt.CodeComposerMissing)
-	r.True(strings.Contains(strings.Join(d.Outline, "\n"), "[data-input]")) // the outline has what the mend needs
+	r.True(strings.Contains(strings.Join(d.Outline, "\n"), "[data-input]")) // the outline has what the fix needs
 
 	r.options.SelectorsFile = selectorsFile(t, `{"layouts": {"B": {"editor": "[data-input"}}, "common": {"error": "p >>> b"}}`)
 	coded := wantError(t, r.another().Ready(r.ctx), person, chatgpt.CodeSelectorsInvalid)

@@ -20,54 +20,53 @@ func proseMirror(t testing.TB) []byte {
 	return script
 }
 
-// longText returns 60,000 characters on about as many lines as asked.
-func longText(lines int) string {
+// longText returns so many characters, on about as many lines as asked.
+func longText(size, lines int) string {
 	piece := "\n" + awkward + "\n\n\t  indented  <p>line</p> \n# - not a list \u200b"
-	piece += strings.Repeat(" word", max(0, 4*60000/lines-len(piece))/5)
-	return string([]rune(strings.Repeat(piece, lines))[:59999]) + "."
+	piece += strings.Repeat(" word", max(0, 4*size/lines-len(piece))/5)
+	return string([]rune(strings.Repeat(piece, lines))[:size-1]) + "."
 }
 
 func TestPromptsArriveExactly(t *testing.T) {
 	for name, c := range map[string]struct {
-		faults   []site.Fault
-		lines    int
-		attached bool
+		faults          []site.Fault
+		size, lines     int
+		plain, attached bool
 	}{
-		"inline":     {nil, 200, false},
-		"many lines": {nil, 3000, true},
-		"by paste":   {with(site.PasteOnly), 200, true},
+		"inserted":                  {size: 60_000, lines: 200},
+		"inserted, plain editor":    {size: 60_000, lines: 200, plain: true},
+		"the longest, in pieces":    {size: 160_000, lines: 4000},
+		"in pieces, plain editor":   {size: 20_000, lines: 500, plain: true},
+		"in pieces, and only those": {size: 20_000, lines: 200, faults: with(site.PasteOnly)},
+		"attached":                  {size: 60_000, lines: 3000, faults: with(site.AttachedInput), attached: true},
 	} {
-		for _, editor := range []string{"plain", "ProseMirror"} {
-			t.Run(name+"/"+editor, func(t *testing.T) {
-				t.Parallel()
-				eachLayout(t, "BC", func(t *testing.T, layout site.Layout) {
-					options := site.Options{Layout: layout, Faults: c.faults}
-					if editor == "ProseMirror" {
-						options.ProseMirror = proseMirror(t)
-					}
-					r := newRig(t, options)
-					r.Equal([]string{r.exchange().Prompt}, r.site.Prompts())
-
-					turn := r.next()
-					turn.Prompt += longText(c.lines)
-					reply, err := r.ask(&turn)
-					r.answers(turn, reply, err)
-					arrived := r.site.Prompts()[1]
-					r.True(strings.HasPrefix(arrived, turn.ID) && strings.HasSuffix(arrived, turn.Prompt))
-					r.Equal(arrived != turn.Prompt, c.attached) // only an attachment has a note before it
-				})
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			eachLayout(t, "BC", func(t *testing.T, layout site.Layout) {
+				options := site.Options{Layout: layout, Faults: c.faults}
+				if !c.plain {
+					options.ProseMirror = proseMirror(t)
+				}
+				r := newRig(t, options)
+				turn := r.next()
+				turn.Prompt += longText(c.size, c.lines)
+				reply, err := r.ask(&turn)
+				r.answers(turn, reply, err)
+				arrived := r.site.Prompts()[0]
+				r.True(strings.HasPrefix(arrived, turn.ID) && strings.HasSuffix(arrived, turn.Prompt))
+				r.Equal(arrived != turn.Prompt, c.attached) // only an attachment has a note before it
 			})
-		}
+		})
 	}
 }
 
-func TestLineEndsBecomeLineFeeds(t *testing.T) {
+func TestWhatAnEditorCannotHoldIsReplaced(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, site.Options{})
 	turn := r.next()
-	turn.Prompt = turn.ID + "\r\none\rtwo"
+	turn.Prompt = turn.ID + "\r\none\rtwo\x00three\xff"
 	r.NoErr(r.send(&turn))
-	r.Equal(r.site.Prompts(), []string{turn.ID + "\none\ntwo"})
+	r.Equal(r.site.Prompts(), []string{turn.ID + "\none\ntwo\uFFFDthree\uFFFD"})
 }
 
 func TestADraftOfOursIsReplaced(t *testing.T) {
@@ -80,12 +79,27 @@ func TestADraftOfOursIsReplaced(t *testing.T) {
 	})
 }
 
+func TestAShorterPromptFollowsOneThatWasTooLong(t *testing.T) {
+	eachLayout(t, "BC", func(t *testing.T, layout site.Layout) {
+		r := newRig(t, site.Options{Layout: layout})
+		address := r.exchange().Address
+		r.site.SetFaults(site.PromptTooLong)
+		turn := r.next()
+		_, err := r.ask(&turn)
+		r.fails(err, controller.ErrPromptTooLong, chatgpt.CodePromptTooLong)
+		r.site.SetFaults()
+		r.Equal(r.exchange().Address, address)
+	})
+}
+
 // BenchmarkSendLongPrompt measures Send, from an open page to a bound address,
-// of 60,000 characters into a real ProseMirror with the default time windows.
+// of a long prompt into a real ProseMirror with the default time windows.
 func BenchmarkSendLongPrompt(b *testing.B) {
 	for _, layout := range []site.Layout{site.LayoutB, site.LayoutC} {
-		for _, lines := range []int{20, 200, 3000} {
-			b.Run(fmt.Sprintf("%s/%d lines", layout, lines), func(b *testing.B) { benchmarkSend(b, layout, longText(lines)) })
+		for _, c := range []struct{ size, lines int }{{60_000, 200}, {60_000, 3000}, {160_000, 4000}} {
+			b.Run(fmt.Sprintf("%s/%d characters/%d lines", layout, c.size, c.lines), func(b *testing.B) {
+				benchmarkSend(b, layout, longText(c.size, c.lines))
+			})
 		}
 	}
 }

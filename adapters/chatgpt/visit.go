@@ -29,11 +29,19 @@ type visit struct {
 	turn    controller.Turn
 	// needsWindow asks for a visible browser, whatever the options say.
 	needsWindow bool
+	// pickedModel is the label last selected in the picker's menu, and pickedButton
+	// what the picker's button then read, which need not name the model.
+	pickedModel, pickedButton string
 }
 
 // visit runs work in the run's tab. If the tab is lost or the page moves, it
 // runs it again, so work must begin by looking at what is already done.
 func (b *Browser) visit(ctx context.Context, v *visit, work func(context.Context) error) error {
+	return b.call(ctx, func(ctx context.Context) error { return b.visitUntilDone(ctx, v, work) })
+}
+
+// call runs work, which Close cancels and waits for.
+func (b *Browser) call(ctx context.Context, work func(context.Context) error) error {
 	b.mu.Lock()
 	if b.open.Err() != nil {
 		b.mu.Unlock()
@@ -46,6 +54,16 @@ func (b *Browser) visit(ctx context.Context, v *visit, work func(context.Context
 	defer cancel(nil)
 	defer context.AfterFunc(b.open, func() { cancel(errClosed) })()
 
+	switch err := work(ctx); {
+	case err == nil || ctx.Err() == nil:
+		return err
+	case errors.Is(context.Cause(ctx), errClosed):
+		return errClosed
+	}
+	return ctx.Err()
+}
+
+func (b *Browser) visitUntilDone(ctx context.Context, v *visit, work func(context.Context) error) error {
 	v.adapter, v.options = b, &b.options
 	for reopens := 0; ; reopens++ {
 		began := time.Now()
@@ -55,12 +73,8 @@ func (b *Browser) visit(ctx context.Context, v *visit, work func(context.Context
 		}
 		lost := errors.Is(err, chrome.ErrLost) || errors.Is(err, chrome.ErrNavigated)
 		switch {
-		case err == nil:
-			return nil
-		case ctx.Err() != nil && errors.Is(context.Cause(ctx), errClosed):
-			return errClosed
-		case ctx.Err() != nil:
-			return ctx.Err()
+		case err == nil || ctx.Err() != nil:
+			return err
 		case errors.Is(err, chrome.ErrUnreachable):
 			return unavailable(fmt.Sprintf("%s: %v", v.place, err))
 		case !lost && !errors.Is(err, errMoved), v.needsWindow:
@@ -128,7 +142,7 @@ func (v *visit) open(ctx context.Context) error {
 	if v.tab.stale || !v.here() {
 		return v.reload(ctx)
 	}
-	return v.hydrate(ctx)
+	return v.awaitContent(ctx)
 }
 
 func (v *visit) reload(ctx context.Context) error {
@@ -136,14 +150,14 @@ func (v *visit) reload(ctx context.Context) error {
 		return err
 	}
 	v.tab.stale = false
-	return v.hydrate(ctx)
+	return v.awaitContent(ctx)
 }
 
 func (v *visit) here() bool { return v.place.shownAt(v.URL) }
 
-// hydrate waits for a conversation's history, or for a new chat's editor. An
+// awaitContent waits for a conversation's history, or for a new chat's editor. An
 // empty page proves nothing, since its parts arrive seconds apart.
-func (v *visit) hydrate(ctx context.Context) error {
+func (v *visit) awaitContent(ctx context.Context) error {
 	if _, err := v.Until(ctx, max(v.options.LoadTimeout, time.Minute), func() bool { return !v.Loading }); err != nil {
 		return err
 	}
@@ -161,39 +175,39 @@ func (v *visit) hydrate(ctx context.Context) error {
 	case saved && !v.HasHistory:
 		return refusal(v.Notices)
 	}
-	return v.Reveal(ctx, v.beat())
+	return v.Reveal(ctx, v.reactionTime())
 }
 
 // until waits for a condition while the page stays usable and in its place.
 func (v *visit) until(ctx context.Context, limit time.Duration, condition func() bool) (bool, error) {
 	for deadline := time.Now().Add(limit); ; {
-		met, err := v.Until(ctx, time.Until(deadline), func() bool { return v.wall() != nil || !v.here() || condition() })
-		if !met || v.wall() == nil && v.here() {
+		met, err := v.Until(ctx, time.Until(deadline), func() bool { return v.blocked() != nil || !v.here() || condition() })
+		if !met || v.blocked() == nil && v.here() {
 			return met, err
 		}
-		if err := v.guard(ctx); err != nil {
+		if err := v.checkPlace(ctx); err != nil {
 			return false, err
 		}
 	}
 }
 
-// guard returns an error if the page is walled off or has moved.
-func (v *visit) guard(ctx context.Context) error {
+// checkPlace returns an error if the page is blocked or has moved.
+func (v *visit) checkPlace(ctx context.Context) error {
 	// Some challenges and redirects pass by themselves.
-	stays, err := v.Holds(ctx, 4*v.options.Settle, func() bool { return v.wall() != nil })
+	stays, err := v.Holds(ctx, 4*v.options.Settle, func() bool { return v.blocked() != nil })
 	switch {
 	case err != nil:
 		return err
 	case stays:
-		return v.wall()
+		return v.blocked()
 	case !v.here():
 		return errMoved
 	}
 	return nil
 }
 
-// wall returns the error for a page that only a person may get past.
-func (v *visit) wall() error {
+// blocked returns the error for a sign-in page or a challenge, which only a person may get past.
+func (v *visit) blocked() error {
 	shown, sameSite := v.place.sameSite(v.URL)
 	switch {
 	case v.Challenge:
@@ -204,15 +218,18 @@ func (v *visit) wall() error {
 	return nil
 }
 
-// beat is how long the page is given to react to a touch.
-func (v *visit) beat() time.Duration { return v.options.Settle / 4 }
+// reactionTime is how long the page is watched for a reaction that may not come.
+func (v *visit) reactionTime() time.Duration { return v.options.Settle / 4 }
+
+// clickTimeout is how long the page may take to follow a click or a key that should have an effect.
+func (v *visit) clickTimeout() time.Duration { return max(4*v.options.Settle, time.Second) }
 
 func (v *visit) composerMissing() error {
 	message := "the page has no editor of a known layout"
 	if v.Editors > 1 {
 		message = fmt.Sprintf("the page has %d editors where one is expected", v.Editors)
 	}
-	return needsPerson(CodeComposerMissing, message, mendSelectors)
+	return needsPerson(CodeComposerMissing, message, fixSelectors)
 }
 
 func (v *visit) conversationMissing(what string) error {

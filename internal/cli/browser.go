@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -17,7 +18,7 @@ type asker func(context.Context, cueline.Turn) (string, error)
 
 // browserFor returns the chosen controller, or says why it could not answer. A
 // new run first sees that the page is ready, so that it is never created in vain.
-func browserFor(ctx context.Context, o order, ask asker) (_ cueline.BrowserAdapter, release func(), err error) {
+func browserFor(ctx context.Context, o order, seen audience) (_ cueline.BrowserAdapter, release func(), err error) {
 	var browser cueline.BrowserAdapter
 	switch o.Chosen.value("controller") {
 	case "command":
@@ -29,17 +30,23 @@ func browserFor(ctx context.Context, o order, ask asker) (_ cueline.BrowserAdapt
 	case "openai":
 		browser, err = openai.New(openai.Options{Model: o.Chosen.value("model"), BaseURL: o.Chosen.value("base-url")})
 	case "relay":
-		browser = relay.New(relay.Options{Ask: ask})
+		browser = relay.New(relay.Options{Ask: seen.ask})
 	default:
-		return pageFor(ctx, o)
+		return pageFor(ctx, o, seen.warn)
 	}
 	return browser, func() {}, err
 }
 
-func pageFor(ctx context.Context, o order) (_ cueline.BrowserAdapter, release func(), _ error) {
+const attachWarning = "the browser of --attach is not protected: any program that can reach its debugging port, " +
+	"including a job or a check, can use your ChatGPT account"
+
+func pageFor(ctx context.Context, o order, warn func(string)) (_ cueline.BrowserAdapter, release func(), _ error) {
 	page, err := chatgpt.New(pageOptions(o.Chosen))
 	if err != nil {
 		return nil, nil, err
+	}
+	if o.Chosen.value("attach") != "" {
+		warn(attachWarning)
 	}
 	if err = page.Check(); err == nil && !o.Resume {
 		err = page.Ready(ctx)
@@ -73,7 +80,14 @@ func (a *app) loginCommand() *cobra.Command {
 			return err
 		}
 		defer page.Close()
-		a.err.println("Opening ChatGPT. Sign in there; the window closes by itself.")
+		switch {
+		case chosen.value("attach") != "":
+			a.err.println("Warning: " + attachWarning + ".\nOpening ChatGPT in that browser. Sign in there.")
+		case runtime.GOOS == "darwin":
+			a.err.println("Opening ChatGPT. Sign in there if it asks you to, and then quit that browser with Command-Q.")
+		default:
+			a.err.println("Opening ChatGPT. Sign in there if it asks you to, and then close the window.")
+		}
 		if err := page.Login(ctx); err != nil {
 			return err
 		}

@@ -112,6 +112,9 @@ func (a *app) examineBrowser(ctx context.Context, c *checkup, options chatgpt.Op
 	} else if c.need("browser", err); err == nil {
 		c.need("display", nil)
 	}
+	if options.AttachURL != "" {
+		c.add("attach", "warning", attachWarning)
+	}
 
 	if !open {
 		if _, err := os.Stat(filepath.Join(a.options.Home, "browser")); err != nil && options.AttachURL == "" {

@@ -34,7 +34,7 @@ func (a *app) drive(ctx context.Context, o order, seen audience) (*cueline.State
 			return nil, err
 		}
 	}
-	browser, release, err := browserFor(ctx, o, seen.ask)
+	browser, release, err := browserFor(ctx, o, seen)
 	if err != nil {
 		return nil, err
 	}

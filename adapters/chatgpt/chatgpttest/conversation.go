@@ -11,6 +11,7 @@ import (
 // A submission is what the page posts when Send is pressed.
 type submission struct {
 	Conversation, Text, Attachment, Model string
+	Files                                 []struct{ ID, Name string }
 }
 
 type conversation struct {
@@ -25,6 +26,7 @@ type round struct {
 	ID       string    `json:"id"`
 	Prompt   string    `json:"prompt"`
 	Attached bool      `json:"attached"`
+	Files    []string  `json:"files,omitempty"`
 	Slug     string    `json:"slug"`
 	Faults   []Fault   `json:"faults,omitempty"`
 	Phase    phase     `json:"phase"`
@@ -63,6 +65,9 @@ func (s *Server) accept(sent submission) string {
 	}
 	s.prompts, c.prompts = append(s.prompts, prompt), append(c.prompts, prompt)
 	r := &round{ID: uuid(), Prompt: sent.Text, Attached: sent.Attachment != "", Faults: s.faults, Phase: thinking}
+	for _, file := range sent.Files {
+		r.Files, s.files = append(r.Files, file.Name), append(s.files, File{file.Name, s.uploads[file.ID]})
+	}
 	r.Slug = r.slug(sent.Model)
 	c.Full = c.Full || r.has(Full) && len(c.Rounds) > 0
 	c.Rounds = append(c.Rounds, r)

@@ -11,12 +11,13 @@ const (
 	HiddenEditor    Fault = "hidden-editor"    // a hidden editor comes before the live one
 	RestoredDraft   Fault = "restored-draft"   // the editor holds someone's unsent text
 	RestoredFile    Fault = "restored-file"    // the composer holds someone's attachment
+	RestoredUploads Fault = "restored-uploads" // the composer's attachments survive a reload
 	UnmountedTurns  Fault = "unmounted-turns"  // turns out of view are emptied, and old ones removed
 	OlderRoundLast  Fault = "older-round-last" // the first round is drawn below the latest
 	StrayStop       Fault = "stray-stop"       // a hidden Stop and a voice Stop are always there
 	ModelLimit      Fault = "model-limit"      // a notice announces another model, and Pro is disabled
 	PickerDrifts    Fault = "picker-drifts"    // the picker falls to Medium on the first input and after each send
-	SliderPicker    Fault = "slider-picker"    // the picker opens a slider in place of rows
+	SliderPicker    Fault = "slider-picker"    // the picker opens a slider in place of rows, as it always does in layout C
 	SignInWall      Fault = "sign-in-wall"     // every page redirects to a sign-in page
 	Guest           Fault = "guest"            // the page has an editor, and a Log in button
 	Challenge       Fault = "challenge"        // every page is a bot challenge
@@ -43,29 +44,34 @@ const (
 	ProvisionalURL Fault = "provisional-url" // a new chat has a provisional address at first
 	Wanders        Fault = "wanders"         // once per tab, the page moves to another chat after a send
 	RateLimit      Fault = "rate-limit"      // Send opens the "Too many requests" dialog
+	RefusedRequest Fault = "refused-request" // as RateLimit, after a request that gets the status 429
+	UploadRefused  Fault = "upload-refused"  // a file stays in the composer, marked as failed
 	PromptTooLong  Fault = "prompt-too-long" // the prompt is refused for its length
 	Full           Fault = "full"            // a conversation that already has a turn becomes full, for good
 )
 
 // Faults of a reply. They apply to each prompt that arrives while they are set.
 const (
-	EarlyCopy        Fault = "early-copy"        // the reply pauses half-way with Copy showing
-	SilentPause      Fault = "silent-pause"      // the reply pauses half-way with neither Stop nor Copy
-	ProThinking      Fault = "pro-thinking"      // thinking shows "Pro thinking" and "Answer now"
-	SplitReply       Fault = "split-reply"       // the reply is several messages, and Copy gives only the last
-	BrokenCopy       Fault = "broken-copy"       // Copy does nothing
-	RenderedCopy     Fault = "rendered-copy"     // Copy gives the text as drawn, not its markdown
-	Citations        Fault = "citations"         // the reply has a citation, and an editable writing block
-	ClippedCode      Fault = "clipped-code"      // a code block draws only its first and last lines
-	ThinkingFailed   Fault = "thinking-failed"   // "Thinking failed", with no message and no Retry
-	StoppedThinking  Fault = "stopped-thinking"  // "Stopped thinking", likewise
-	DeliveryTimeout  Fault = "delivery-timeout"  // "Message delivery timed out", with Retry
-	WentWrong        Fault = "went-wrong"        // half a reply, then "Something went wrong"
-	Interrupted      Fault = "interrupted"       // "Connection interrupted" and a stuck Stop, until a reload
-	DeadStream       Fault = "dead-stream"       // a stuck Stop and no notice until a reload, as after a night's sleep
-	NoReply          Fault = "no-reply"          // the prompt shows, and nothing follows it
-	NoModelSlug      Fault = "no-model-slug"     // the reply does not name its model
-	WrongModel       Fault = "wrong-model"       // the reply names a smaller model than the one selected
-	TwoReplies       Fault = "two-replies"       // the person is asked which of two replies they prefer
-	ContinueRequired Fault = "continue-required" // half a reply, then "Continue generating"
+	EarlyCopy          Fault = "early-copy"           // the reply pauses half-way with Copy showing
+	SilentPause        Fault = "silent-pause"         // the reply pauses half-way with neither Stop nor Copy
+	ProThinking        Fault = "pro-thinking"         // thinking shows "Pro thinking" and "Answer now"
+	SplitReply         Fault = "split-reply"          // the reply is several messages, and Copy gives only the last
+	ComponentReply     Fault = "component-reply"      // the reply is drawn by the component renderer, with no .markdown
+	TurnStates         Fault = "turn-states"          // a turn of layout C has an attribute for its state
+	DraftWhileThinking Fault = "draft-while-thinking" // someone types a draft, which in layout C turns Stop into Send
+	BrokenCopy         Fault = "broken-copy"          // Copy does nothing
+	RenderedCopy       Fault = "rendered-copy"        // Copy gives the text as drawn, not its markdown
+	Citations          Fault = "citations"            // the reply has a citation, and an editable writing block
+	ClippedCode        Fault = "clipped-code"         // a code block draws only its first and last lines
+	ThinkingFailed     Fault = "thinking-failed"      // "Thinking failed", with no message and no Retry
+	StoppedThinking    Fault = "stopped-thinking"     // "Stopped thinking", likewise
+	DeliveryTimeout    Fault = "delivery-timeout"     // "Message delivery timed out", with Retry
+	WentWrong          Fault = "went-wrong"           // half a reply, then "Something went wrong"
+	Interrupted        Fault = "interrupted"          // "Connection interrupted" and a stuck Stop, until a reload
+	DeadStream         Fault = "dead-stream"          // a stuck Stop and no notice until a reload, as after a night's sleep
+	NoReply            Fault = "no-reply"             // the prompt shows, and nothing follows it
+	NoModelSlug        Fault = "no-model-slug"        // the reply does not name its model
+	WrongModel         Fault = "wrong-model"          // the reply names a smaller model than the one selected
+	TwoReplies         Fault = "two-replies"          // the person is asked which of two replies they prefer
+	ContinueRequired   Fault = "continue-required"    // half a reply, then "Continue generating"
 )

@@ -17,14 +17,15 @@ func (s *Server) routes() http.Handler {
 		w.Header().Set("Content-Type", "text/javascript")
 		_, _ = w.Write(s.options.ProseMirror)
 	})
-	mux.HandleFunc("GET /cdn-cgi/challenge-platform/main.js", func(w http.ResponseWriter, _ *http.Request) {
+	mux.HandleFunc("GET /cdn-cgi/challenge-platform/", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/javascript")
 	})
 	for _, path := range []string{"/{$}", "/c/{id}", "/g/{project}/project", "/g/{project}/c/{id}", "/auth/login"} {
 		mux.HandleFunc("GET "+path, s.servePage)
 	}
 	mux.HandleFunc("GET /stand-in/watch", s.serveChanges)
-	mux.HandleFunc("POST /stand-in/send", s.serveSend)
+	mux.HandleFunc("POST /stand-in/conversation", s.serveSend)
+	mux.HandleFunc("POST /stand-in/upload", s.serveUpload)
 	mux.HandleFunc("POST /stand-in/click", func(_ http.ResponseWriter, r *http.Request) {
 		name, _ := io.ReadAll(r.Body)
 		s.update(func() { s.clicks = append(s.clicks, string(name)) })
@@ -89,7 +90,26 @@ func (s *Server) serveSend(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	var id string
-	s.update(func() { id = s.accept(sent) })
+	id, status := "", http.StatusTooManyRequests
+	s.update(func() {
+		if !slices.Contains(s.faults, RefusedRequest) {
+			id, status = s.accept(sent), http.StatusOK
+		}
+		if slices.Contains(s.faults, PromptTooLong) {
+			status = http.StatusRequestEntityTooLarge
+		}
+	})
+	w.WriteHeader(status)
+	_, _ = io.WriteString(w, id)
+}
+
+func (s *Server) serveUpload(w http.ResponseWriter, r *http.Request) {
+	content, err := io.ReadAll(r.Body)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	id := uuid()
+	s.update(func() { s.uploads[id] = content })
 	_, _ = io.WriteString(w, id)
 }

@@ -1,9 +1,9 @@
 // Package chatgpttest serves a stand-in for the ChatGPT site on loopback, for
 // tests and demonstrations that drive a real browser.
 //
-// It is built from public descriptions of the site's markup and faults, and
-// has not been compared with the live site. It renders replies as markdown,
-// streams them, and keeps conversations across a reload.
+// It is built from public captures and descriptions of the site's markup and
+// faults, and has not been compared with the live site. It renders replies as
+// markdown, streams them, takes uploads, and keeps conversations across a reload.
 package chatgpttest
 
 import (
@@ -73,6 +73,14 @@ type Server struct {
 	conversations map[string]*conversation
 	prompts       []string
 	clicks        []string
+	uploads       map[string][]byte // by id, whether or not they were sent
+	files         []File
+}
+
+// A File is a file that arrived with a prompt.
+type File struct {
+	Name    string
+	Content []byte
 }
 
 // NewServer starts a stand-in on a free port. The caller must close it.
@@ -95,6 +103,7 @@ func NewServer(options Options) (*Server, error) {
 		changed:       make(chan struct{}),
 		faults:        slices.Clone(options.Faults),
 		conversations: map[string]*conversation{},
+		uploads:       map[string][]byte{},
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.http = &http.Server{
@@ -126,6 +135,14 @@ func (s *Server) Prompts() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.prompts)
+}
+
+// Files returns every file that has arrived with a prompt, in order. A file that
+// was attached and never sent is not among them.
+func (s *Server) Files() []File {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.files)
 }
 
 // Clicks returns the English name of every button that was pressed, such as

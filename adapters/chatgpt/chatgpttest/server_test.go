@@ -37,7 +37,7 @@ func TestAPromptStaysTextInThePageAndCloseEndsItsResponder(t *testing.T) {
 		is.NoErr(err)
 		return string(content)
 	}
-	id := fetch(http.MethodPost, "/stand-in/send", `{"text": "</script><b>"}`)
+	id := fetch(http.MethodPost, "/stand-in/conversation", `{"text": "</script><b>"}`)
 	is.Equal(<-asked, []string{"</script><b>"})
 	is.Equal(s.Prompts(), []string{"</script><b>"})
 	is.True(strings.Contains(fetch(http.MethodGet, "/c/"+id, ""), `"\u003c/script\u003e\u003cb\u003e"`))

@@ -132,3 +132,14 @@ func TestDoctorOpensThePageAndSendsNothing(t *testing.T) {
 	u.Equal(u.cueline("runs"), "No runs.\n")
 	u.Equal(len(site.Prompts()), 0)
 }
+
+func TestAttachWarnsThatItsBrowserIsNotProtected(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	site, _ := script{}.onPage(u, chatgpttest.LayoutC)
+	for _, command := range [][]string{{"run", "Do the work."}, {"login"}, {"doctor", "--browser"}} {
+		said, err := u.command(append(command, "--chatgpt-url", site.URL, "--attach", site.URL)...).CombinedOutput()
+		u.True(err != nil) // the site is no browser
+		u.True(strings.Contains(string(said), "--attach is not protected"))
+	}
+}

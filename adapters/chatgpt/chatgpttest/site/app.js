@@ -1,5 +1,5 @@
-// The page as a whole: its walls, its address, and its link to the server.
-const WALLS = ["sign-in-wall", "guest", "challenge", "challenge-frame"];
+// The page as a whole: what blocks it, its address, and its link to the server.
+const BLOCKERS = ["sign-in-wall", "guest", "challenge", "challenge-frame"];
 
 // Someone else's chat, whose finished reply must never pass for ours.
 const OTHER = {
@@ -9,8 +9,8 @@ const OTHER = {
 
 function start(first) {
   view = first;
-  const walls = () => WALLS.filter((fault) => has(fault)).join();
-  const wallsAtLoad = walls();
+  const blockers = () => BLOCKERS.filter((fault) => has(fault)).join();
+  const blockersAtLoad = blockers();
   const project = location.pathname.match(/^\/g\/[^/]+/)?.[0] ?? "";
   let socket, id = view.conversation?.id ?? "", show = () => {};
 
@@ -19,7 +19,7 @@ function start(first) {
     socket = new WebSocket(`ws://${location.host}/stand-in/watch?id=${id}`);
     socket.onmessage = (event) => {
       view = JSON.parse(event.data);
-      if (wallsAtLoad && !walls()) location.replace(location.pathname === "/auth/login" ? "/" : location.href);
+      if (blockersAtLoad && !blockers()) location.replace(location.pathname === "/auth/login" ? "/" : location.href);
       else if (has("frame-bound")) requestAnimationFrame(show);
       else show();
     };
@@ -28,7 +28,8 @@ function start(first) {
 
   if (has("sign-in-wall")) return document.body.append(h("h1", {}, "Welcome back"), h("input", { type: "email" }), button("Continue"));
   if (has("challenge")) {
-    document.title = "Just a moment...";
+    document.title = say("Just a moment...");
+    document.head.append(h("script", { src: "/cdn-cgi/challenge-platform/h/g/orchestrate/chl_page/v1" }));
     return document.body.append(button("Verify you are human"));
   }
   if (!id && location.pathname.includes("/c/")) history.replaceState(null, "", "/");
@@ -53,7 +54,7 @@ function start(first) {
     const isNew = !id;
     sentHere = (view.conversation?.rounds.length ?? 0) + 1;
     if (has("late-turn")) await new Promise(later);
-    id = await (await fetch("/stand-in/send", { method: "POST", body: JSON.stringify({ ...sent, conversation: id }) })).text();
+    id = await post({ ...sent, conversation: id });
     if (has("wanders") && !isNew && !sessionStorage.wandered) {
       sessionStorage.wandered = id = OTHER.id;
       history.pushState(null, "", `/c/${id}`);

@@ -1,50 +1,12 @@
-// The form: editor, attachment, model picker, and Send or Stop.
-const MODELS = ["Instant", "Medium", "High", "Extra High", "Pro"];
+// The form: editor, attachments, model picker, and Send or Stop.
 const LONG_PASTE = 10000;
 
-function makePicker() {
-  let model = "High";
-  let menu;
-  const element = h("button", isC()
-    ? { "type": "button", "data-codex-intelligence-trigger": "" }
-    : view.layout === "A"
-    ? { "type": "button", "data-testid": "model-switcher-dropdown-button" }
-    : { type: "button", class: "__composer-pill" });
-  const label = (name) => (name === "Pro" ? "5.6 Pro" : name);
-  const barred = (name) => name === "Pro" && has("model-limit");
-  const set = (name) => (element.textContent = label(model = name));
-  const close = () => menu?.remove();
-  const row = (name) => {
-    const item = h("div", { "role": "menuitemradio", "aria-checked": name === model, "aria-disabled": barred(name) },
-      h("div", {}, label(name)), h("div", {}, "For everyday and Pro work"));
-    item.addEventListener("click", () => barred(name) || (set(name), close()));
-    return item;
-  };
-  const slider = () => {
-    const thumb = h("span", { "role": "slider", "tabindex": 0, "aria-valuemin": 0, "aria-valuemax": 4 }, "●");
-    const move = (step) => {
-      const name = MODELS[MODELS.indexOf(model) + step];
-      if (name && !barred(name)) set(name);
-      thumb.setAttribute("aria-valuenow", MODELS.indexOf(model));
-    };
-    thumb.addEventListener("keydown", (event) => move({ ArrowLeft: -1, ArrowRight: 1 }[event.key] ?? 0));
-    move(0);
-    return thumb;
-  };
-  // Menus of this kind open when the pointer goes down, not on a click event.
-  element.addEventListener("pointerdown", () => {
-    close();
-    document.body.append(menu = h("div", { role: "menu" }, has("slider-picker") ? slider() : MODELS.map(row)));
-  });
-  document.addEventListener("keydown", (event) => event.key === "Escape" && close());
-  set(model);
-  return { element, set, model: () => model };
-}
-
 function makeComposer(submit) {
-  let attachment = "", uploading = false, generating = false, reverted = false, drifted = false;
+  let generating = false, reverted = false, drifted = false;
   const picker = makePicker();
-  const tray = h("div"), actions = h("span");
+  const tray = makeTray(draw), actions = h("span");
+  // Layout C lets a message go without a file that is still uploading.
+  const waiting = () => tray.items().some((item) => item.state === "busy" && (item.text || !isC()));
   const attributes = has("unknown-layout")
     ? { "data-input": "prompt" }
     : isC()
@@ -55,19 +17,13 @@ function makeComposer(submit) {
   const text = () => join((run) => run.text);
   const draftKey = () => "draft:" + location.pathname;
 
-  function attach(content) {
-    attachment = content;
-    uploading = true;
-    later(() => {
-      uploading = false;
-      if (has("reverted-input")) {
-        editor.set(text() + attachment);
-        attachment = "";
-        reverted = true;
-      }
-      draw();
-    });
-    draw();
+  async function attach(content) {
+    const item = { name: say("Pasted text"), text: content };
+    await tray.add(item);
+    if (!has("reverted-input") || !tray.items().includes(item)) return;
+    editor.set(text() + content);
+    reverted = true;
+    tray.remove(item);
   }
 
   function divert(pasted) {
@@ -89,51 +45,60 @@ function makeComposer(submit) {
     draw();
   }
 
+  function showRateLimit() {
+    const dialog = h("div", { role: "dialog" }, h("h2", {}, say("Too many requests")), button("Got it", {}, () => dialog.remove()));
+    document.body.append(dialog);
+  }
+
   function send() {
-    if (has("ignored-click") || uploading || generating) return;
-    if (has("rate-limit")) {
-      const dialog = h("div", { role: "dialog" }, h("h2", {}, say("Too many requests")), button("Got it", {}, () => dialog.remove()));
-      return document.body.append(dialog);
-    }
+    if (has("ignored-click") || waiting() || generating) return;
+    if (has("rate-limit")) return showRateLimit();
+    if (has("refused-request")) return post({}).then(showRateLimit);
     const escaped = (run) => (isC() && !run.literal ? run.text.replace(/[\\`*_<[\]]/g, "\\$&") : run.text);
-    const sent = { text: join(escaped), attachment, model: picker.model() };
+    const ready = tray.items().filter((item) => item.state === "ready");
+    const attachment = ready.flatMap((item) => item.text ?? []).join("\n\n");
+    const sent = { text: join(escaped), attachment, files: ready.filter((item) => item.id), model: picker.model() };
     if (has("padded-input")) sent.text = sent.text.replaceAll("\u00a0", " ").replace(/\n$/, "");
-    editor.set("");
-    attachment = "";
+    editor.set(has("draft-while-thinking") ? "And another thing" : "");
     sessionStorage.removeItem(draftKey());
     if (has("picker-drifts")) picker.set("Medium");
-    draw();
+    tray.clear();
     if (!has("dropped-prompt")) submit(sent);
   }
 
-  const stopButton = (extra) =>
-    button("Stop", isC() ? { "aria-label": say("Stop"), ...extra } : { "data-testid": "stop-button", "aria-label": say("Stop answering"), ...extra });
+  // In layout C the one round button is Voice, Send or Stop, and has no text.
+  const primary = (name, marks, action) => icon(name, { "class": "bg-composer-primary", "aria-label": say(name), ...marks }, action);
+
+  function stopButton(extra) {
+    if (!isC()) return button("Stop", { "data-testid": "stop-button", "aria-label": say("Stop answering"), ...extra });
+    const stop = primary("Stop", extra);
+    stop.innerHTML = '<svg width="20" height="20"><path d="M4.5 5.75C4.5 5 5 4.5 6 4.5H15V15H4.5Z"/></svg>';
+    return stop;
+  }
 
   function sendButton() {
-    if (!text() && !attachment) return button("Voice", { "aria-label": "Start voice mode" });
-    const disabled = uploading ? "" : undefined;
+    if (!text() && tray.items().length === 0) return primary("Start Voice", { "data-state": "closed" });
+    const disabled = waiting() ? "" : undefined;
     if (has("no-send-button") || has("unknown-layout")) return button("Send", { "data-action": "go", disabled }, send);
-    const marks = isC() ? { "type": "submit", "aria-label": say("Send") } : { "data-testid": "send-button", "aria-label": say("Send prompt") };
-    return button("Send", { ...marks, disabled }, send);
+    if (isC()) return primary("Send", { type: "submit", disabled }, send);
+    return button("Send", { "data-testid": "send-button", "aria-label": say("Send prompt"), disabled }, send);
   }
 
   function draw() {
-    const chip = { "aria-label": "Open pasted text attachment. Too long to show in text field" };
-    tray.replaceChildren(...(attachment ? [button("Pasted text", chip)] : []));
-    actions.replaceChildren(generating ? stopButton() : sendButton());
+    actions.replaceChildren(generating && !(isC() && text()) ? stopButton() : sendButton());
   }
 
   editor.set(has("restored-draft") ? "Dear Sam, about the party" : sessionStorage.getItem(draftKey()) ?? "");
-  if (has("restored-file")) attachment = "Minutes of the last meeting";
+  if (has("restored-file")) tray.items().push({ name: "cueline-20260901.txt", text: "Minutes of the last meeting", state: "ready" });
   if (has("slow-hydration")) {
     picker.element.hidden = true;
     later(() => (picker.element.hidden = false), 2);
   }
-  draw();
+  tray.draw();
   const element = h("form", { "data-chatgpt-composer": isC() && !has("unknown-layout") ? "" : undefined },
     has("hidden-editor") && h("div", { ...attributes, class: "ProseMirror", contenteditable: "true", style: "display:none" }),
     has("stray-stop") && [stopButton({ style: "visibility:hidden" }), button("Stop voice", { "aria-label": "Stop voice mode" })],
-    tray, editor.element, picker.element, actions);
+    tray.element, editor.element, picker.element, actions);
   return {
     element,
     setGenerating(now) {

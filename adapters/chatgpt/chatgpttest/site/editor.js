@@ -31,8 +31,8 @@ function plainEditor(attributes, hooks) {
     element.childNodes.forEach(walk);
     return found;
   };
-  const set = (text) =>
-    element.replaceChildren(...text.split("\n").map((line) => paragraph([{ text: line, literal: isC() }])));
+  const paragraphs = (text) => text.split("\n").map((line) => paragraph([{ text: line, literal: isC() }]));
+  const set = (text) => element.replaceChildren(...paragraphs(text));
   element.addEventListener("input", () => hooks.changed(false));
   element.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || event.shiftKey) return;
@@ -44,7 +44,9 @@ function plainEditor(attributes, hooks) {
     const text = pastedText(event.clipboardData);
     if (hooks.divert(text)) return;
     getSelection().deleteFromDocument();
-    set(element.textContent + text);
+    const last = element.lastElementChild;
+    element.append(...paragraphs((last?.textContent ?? "") + text));
+    last?.remove();
     hooks.changed(true);
   });
   set("");

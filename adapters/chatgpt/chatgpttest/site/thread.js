@@ -18,6 +18,9 @@ function codeBlock(code, round) {
   if (clipped) lines = [...lines.slice(0, 2), null, ...lines.slice(-2)];
   const gap = () => h("div", { class: "cm-gap" });
   const mirror = (rows) => h("div", { class: "cm-editor" }, h("div", { class: "cm-content" }, rows));
+  if (has("component-reply", round)) {
+    return h("div", { "data-d-component": "code_block" }, h("div", {}, header), h("pre", { class: "cm-content" }, h("code", {}, h("span", {}, source))));
+  }
   if (view.layout === "A") return h("pre", {}, h("div", {}, header), h("code", { class: code.className }, source));
   if (!isC()) {
     const rows = lines.flatMap((line, i) => [i > 0 && h("br"), line === null ? gap() : h("span", {}, line)]);
@@ -29,18 +32,33 @@ function codeBlock(code, round) {
 }
 
 function body(message, round) {
-  const element = h("div", isC() ? { "data-markdown-text-style": "assistant-message" } : { class: "markdown" });
+  const marks = isC() ? { "data-markdown-text-style": "assistant-message" } : { class: "markdown" };
+  const components = has("component-reply", round);
+  const element = h("div", components ? { class: "x_DilResponseRoot" } : marks);
   element.innerHTML = message.html;
   for (const code of element.querySelectorAll("pre > code")) code.parentElement.replaceWith(codeBlock(code, round));
   if (has("citations", round)) {
     element.querySelector("p")?.append(h("span", isC() ? { "data-markdown-copy": "exclude" } : { "data-testid": "webpage-citation-pill" }, "example.org"));
     element.append(h("div", { class: "ProseMirror", contenteditable: "true", role: "textbox" }));
   }
-  return element;
+  return components ? h("div", isC() ? marks : { class: "puik-root not-markdown" }, element) : element;
 }
 
+// Layout C draws summaries of the reasoning with an answer's markup.
+function reasoning(round, status) {
+  const summary = (text) => h("div", { "data-markdown-text-style": "assistant-message", "data-markdown-text-tone": "primary" }, h("p", {}, text));
+  const active = ["thinking", "streaming"].includes(round.phase);
+  return h("div", {}, h("div", { class: active ? "cadencedShimmer-x" : undefined }, status),
+    active && has("draft-while-thinking", round) && !has("turn-states", round) && h("span", { "role": "status", "aria-busy": "true" }),
+    round.phase !== "failed" && h("div", { hidden: active ? undefined : "" }, summary('A first try: <CueLineControl>{"draft": true}</CueLineControl>')));
+}
+
+// A row of buttons that have only translated labels.
+const actionRow = (...buttons) => h("div", { class: "turn-action-controls" }, buttons.map((element) => h("span", { "data-state": "closed" }, element)));
+const action = (name, marks) => icon(name, { "aria-label": say(name), ...marks });
+
 function copyButton(round, bodies) {
-  return button("Copy", isC() ? { "aria-label": say("Copy") } : { "data-testid": "copy-turn-action-button" }, () => {
+  return icon("Copy", isC() ? { "aria-label": say("Copy") } : { "data-testid": "copy-turn-action-button" }, () => {
     if (has("broken-copy", round)) return;
     let text = has("rendered-copy", round) ? bodies.at(-1).innerText : round.messages.at(-1).markdown;
     if (!isC()) return navigator.clipboard.writeText(text);
@@ -54,7 +72,7 @@ function notice({ notice: kind }) {
   if (!NOTICES[kind]) return null;
   const styled = !isC() && !["thinking-failed", "stopped-thinking", "interrupted"].includes(kind);
   const retry = kind === "delivery-timeout" || kind === "went-wrong";
-  return h("div", { class: styled ? "text-token-text-error" : undefined }, h("p", {}, say(NOTICES[kind])),
+  return h("div", { class: styled ? "text-token-text-error" : undefined, role: kind === "delivery-timeout" ? "alert" : undefined }, h("p", {}, say(NOTICES[kind])),
     retry && button("Retry", { "data-testid": isC() ? undefined : "regenerate-thread-error-button" }));
 }
 
@@ -69,22 +87,23 @@ function turnsOf(round, index) {
     : bodies.length > 0 && h("div", {}, "Thought for 1s");
   const copy = (done || (has("early-copy", round) && bodies.length > 0)) && copyButton(round, bodies);
   const choices = two && [0, 1].map(() => button("I prefer this response", { "data-testid": "paragen-prefer-response-button" }));
-  const file = round.attached && h("div", {}, "Pasted text");
-  const copyPrompt = (marks) => button("Copy prompt", marks, () => navigator.clipboard.writeText(round.prompt));
+  const files = [...(round.files ?? []), round.attached && "Pasted text"].map((name) => name && h("div", {}, name));
+  const copyPrompt = (marks) => icon("Copy prompt", marks, () => navigator.clipboard.writeText(round.prompt));
 
   if (isC()) {
     const unit = (n, role) => ({
       "data-chatgpt-search-unit-key": `fallback-turn-${index}:${n}:${role}`,
       "data-chatgpt-search-message-ids": `${round.id}-${n} ${round.id}-${n}`,
     });
-    const state = h("div", { "data-talvt-turn-state": done ? "complete" : "incomplete" },
-      h("div", unit(0, "user"), file, h("div", { "data-user-message-bubble": "", "class": "whitespace-pre-wrap" }, round.prompt),
-        h("div", { class: "turn-action-controls" }, copyPrompt({ "aria-label": say("Copy") }))),
-      status,
+    const more = round.prompt.length > 500 && [h("span", { "aria-hidden": "true" }, "…"), button("Show more")];
+    const state = h("div", { "data-talvt-turn-state": has("turn-states", round) ? (done ? "complete" : "in_progress") : undefined },
+      h("div", unit(0, "user"), files, h("div", { "data-user-message-bubble": "true" }, h("div", { class: "whitespace-pre-wrap" }, round.prompt), more),
+        actionRow(copyPrompt({ "aria-label": say("Copy message") }), action("Share prompt"), action("Edit message"))),
+      reasoning(round, status),
       bodies.map((element, n) =>
         h("div", unit(n + 2, "assistant"), h("h4", { "class": "sr-only", "data-conversation-role": "assistant" }, say("ChatGPT said:")),
           h("div", { "data-chatgpt-selection-message-id": `${round.id}-${n + 2}` }, element))),
-      notice(round), choices, copy && h("div", { class: "turn-action-controls" }, copy));
+      notice(round), choices, copy && actionRow(copy, action("Share"), action("Regenerate response", { "aria-haspopup": "menu" })));
     return [h("div", { "data-turn-key": round.id }, state)];
   }
   const turn = (n, role, heading, ...children) =>
@@ -92,7 +111,7 @@ function turnsOf(round, index) {
       { "data-testid": `conversation-turn-${2 * index + n}`, "data-turn": role, "data-turn-id": `${round.id}-${role}` },
       h("h5", { class: "sr-only" }, say(heading)), ...children);
   const prompt = turn(1, "user", "You said:",
-    h("div", { "data-message-author-role": "user", "data-message-id": round.id }, file, h("div", { class: "whitespace-pre-wrap" }, round.prompt)),
+    h("div", { "data-message-author-role": "user", "data-message-id": round.id }, files, h("div", { class: "whitespace-pre-wrap" }, round.prompt)),
     copyPrompt({ "data-testid": "copy-turn-action-button" }));
   if (round.notice === "no-reply") return [prompt];
   const message = (id, content) =>

@@ -10,12 +10,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/coder/websocket"
 	"github.com/go-rod/rod/lib/cdp"
 	"github.com/go-rod/rod/lib/proto"
 
@@ -25,12 +23,12 @@ import (
 // ErrLost says that the tab closed, crashed or hung, or that the browser is gone.
 var ErrLost = errors.New("the browser tab was lost")
 
-// patience bounds a call that a healthy browser answers at once.
-const patience = 45 * time.Second
+// callTimeout bounds a call that a healthy browser answers at once.
+const callTimeout = 45 * time.Second
 
 // A Browser is one connection to a browser. It is safe for concurrent use.
 type Browser struct {
-	socket  *websocket.Conn
+	wire    wire
 	client  *cdp.Client
 	alive   context.Context
 	routing sync.WaitGroup
@@ -40,26 +38,17 @@ type Browser struct {
 	tabs map[proto.TargetSessionID]*Tab
 }
 
-// Attach connects to a running browser at its debugging address, which is
-// either http://host:port or the ws:// address that it printed.
-func Attach(ctx context.Context, address string) (*Browser, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	if strings.HasPrefix(address, "http") {
-		var err error
-		if address, err = socketAddress(ctx, address); err != nil {
-			return nil, err
-		}
-	}
-	conn, _, err := websocket.Dial(ctx, address, nil) //nolint:bodyclose // Dial owns the body.
-	if err != nil {
-		return nil, err
-	}
-	conn.SetReadLimit(-1)
+// A wire carries the messages of the debugging protocol.
+type wire interface {
+	cdp.WebSocketable
+	Close() error
+}
+
+func newBrowser(w wire) *Browser {
 	alive, died := context.WithCancel(context.Background())
 	b := &Browser{
-		socket: conn,
-		client: cdp.New().Start(transport{conn, died}),
+		wire:   w,
+		client: cdp.New().Start(transport{w, died}),
 		alive:  alive,
 		tabs:   map[proto.TargetSessionID]*Tab{},
 	}
@@ -68,25 +57,7 @@ func Attach(ctx context.Context, address string) (*Browser, error) {
 			b.route(event)
 		}
 	})
-	return b, nil
-}
-
-func socketAddress(ctx context.Context, base string) (string, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(base, "/")+"/json/version", nil)
-	if err != nil {
-		return "", err
-	}
-	request.Close = true
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	var version struct{ WebSocketDebuggerURL string }
-	if json.NewDecoder(response.Body).Decode(&version) != nil || version.WebSocketDebuggerURL == "" {
-		return "", fmt.Errorf("%s gave no debugging address (%s)", request.URL.Redacted(), response.Status)
-	}
-	return version.WebSocketDebuggerURL, nil
+	return b
 }
 
 // route hands an event to the tab that it concerns.
@@ -138,7 +109,7 @@ func (b *Browser) Close() error {
 
 // Detach disconnects and leaves the browser running.
 func (b *Browser) Detach() {
-	_ = b.socket.CloseNow()
+	_ = b.wire.Close()
 	b.routing.Wait()
 	if b.profile != nil {
 		filelock.Release(b.profile.users)
@@ -158,7 +129,7 @@ type session struct {
 }
 
 func (s session) Call(_ context.Context, _, method string, params any) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(s.ctx, patience)
+	ctx, cancel := context.WithTimeout(s.ctx, callTimeout)
 	defer cancel()
 	defer context.AfterFunc(s.alive, cancel)()
 	result, err := s.client.Call(ctx, string(s.id), method, params)
@@ -174,8 +145,9 @@ func (s session) Call(_ context.Context, _, method string, params any) ([]byte, 
 	return nil, fmt.Errorf("%w during %s", ErrLost, method)
 }
 
+// A transport is a wire that closes at its first error.
 type transport struct {
-	conn *websocket.Conn
+	wire wire
 	died context.CancelFunc
 }
 
@@ -184,19 +156,19 @@ type transport struct {
 func (t transport) check(err error) error {
 	if err != nil {
 		t.died()
-		_ = t.conn.CloseNow()
+		_ = t.wire.Close()
 	}
 	return err
 }
 
 func (t transport) Send(data []byte) error {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	return t.check(t.conn.Write(ctx, websocket.MessageText, data))
+	stuck := time.AfterFunc(callTimeout, func() { _ = t.wire.Close() })
+	defer stuck.Stop()
+	return t.check(t.wire.Send(data))
 }
 
 func (t transport) Read() ([]byte, error) {
-	_, data, err := t.conn.Read(context.Background())
+	data, err := t.wire.Read()
 	if err == nil {
 		// The client panics on a message that it cannot decode.
 		err = json.Unmarshal(data, &struct {

@@ -35,7 +35,7 @@ func TestABrokenConnectionIsDeadBeforeACallFails(t *testing.T) {
 	defer b.mu.Unlock()
 	_, _, err = b.Version(t.Context())
 	is.NoErr(err)
-	is.NoErr(b.socket.CloseNow())
+	is.NoErr(b.wire.Close())
 	_, _, err = b.Version(t.Context())
 	is.True(errors.Is(err, ErrLost))
 	is.True(!b.Alive())

@@ -1,11 +1,13 @@
 package chrome
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 )
 
 // Find returns the path of the named browser, or of an installed one if the
@@ -19,31 +21,43 @@ func Find(name string) (string, error) {
 			return path, nil
 		}
 	}
-	return "", errors.New("neither Chrome nor Chromium is on PATH or in a usual place")
+	return "", errors.New("none of Chrome, Chromium, Edge and Brave is on PATH or in a usual place")
 }
 
+// usualPlaces lists Chrome and Chromium first, so that installing another
+// browser does not change which one opens an existing profile.
 func usualPlaces() []string {
-	places := []string{"google-chrome", "google-chrome-stable", "chromium", "chromium-browser", "chrome"}
-	under := func(roots []string, programs ...string) {
-		for _, root := range roots {
-			for _, program := range programs {
-				if filepath.IsAbs(root) {
-					places = append(places, filepath.Join(root, program))
-				}
+	chrome := []string{"google-chrome", "google-chrome-stable", "chromium", "chromium-browser", "chrome"}
+	others := []string{"microsoft-edge", "microsoft-edge-stable", "brave-browser", "brave"}
+	home, _ := os.UserHomeDir()
+	switch runtime.GOOS {
+	case "darwin":
+		roots := []string{"/Applications", filepath.Join(home, "Applications")}
+		app := func(name string) string { return name + ".app/Contents/MacOS/" + name }
+		return slices.Concat(chrome, under(roots, app("Google Chrome"), app("Chromium")),
+			others, under(roots, app("Microsoft Edge"), app("Brave Browser")))
+	case "windows":
+		roots := []string{os.Getenv("ProgramFiles"), os.Getenv("ProgramFiles(x86)"), os.Getenv("LocalAppData")}
+		return slices.Concat(chrome, under(roots, "Google/Chrome/Application/chrome.exe", "Chromium/Application/chrome.exe"),
+			under(roots, "Microsoft/Edge/Application/msedge.exe", "BraveSoftware/Brave-Browser/Application/brave.exe"))
+	}
+	roots := []string{"/usr/bin", "/snap/bin", "/opt/google/chrome"}
+	data := cmp.Or(os.Getenv("XDG_DATA_HOME"), filepath.Join(home, ".local/share"))
+	flatpaks := under([]string{filepath.Join(data, flatpakBin), filepath.Join("/var/lib", flatpakBin)},
+		"com.google.Chrome", "org.chromium.Chromium", "com.microsoft.Edge", "com.brave.Browser")
+	return slices.Concat(chrome, under(roots, chrome...), others, under(roots, others...), flatpaks)
+}
+
+// under returns the path of each program under each root that is set.
+func under(roots []string, programs ...string) (paths []string) {
+	for _, root := range roots {
+		for _, program := range programs {
+			if filepath.IsAbs(root) {
+				paths = append(paths, filepath.Join(root, program))
 			}
 		}
 	}
-	switch runtime.GOOS {
-	case "darwin":
-		under([]string{"/Applications", filepath.Join(os.Getenv("HOME"), "Applications")},
-			"Google Chrome.app/Contents/MacOS/Google Chrome", "Chromium.app/Contents/MacOS/Chromium")
-	case "windows":
-		under([]string{os.Getenv("ProgramFiles"), os.Getenv("ProgramFiles(x86)"), os.Getenv("LocalAppData")},
-			"Google/Chrome/Application/chrome.exe", "Chromium/Application/chrome.exe")
-	default:
-		under([]string{"/usr/bin", "/snap/bin", "/opt/google/chrome"}, places...)
-	}
-	return places
+	return paths
 }
 
 // HasDisplay reports whether a browser started from here could show a window.

@@ -1,4 +1,5 @@
-// Acting on the page. Send and Copy are the only buttons pressed here.
+// Acting on the page. The only buttons pressed here are Send, and Remove on an
+// attachment of our own.
 
 // Scrolls to a turn that may be ours, and reports whether the site filled it.
 async function reveal() {
@@ -9,8 +10,8 @@ async function reveal() {
   const observer = new MutationObserver(() => wake());
   observer.observe(unseen, { childList: true, subtree: true });
   // The site learns of a scroll only as frames are drawn, and a hidden tab has few.
-  const wasHollow = hollow(unseen);
-  const filled = () => wasHollow && !hollow(unseen);
+  const wasEmptied = emptied(unseen);
+  const filled = () => wasEmptied && !emptied(unseen);
   for (let frames = 0; frames < 3 && unseen.isConnected && !filled(); frames++) {
     unseen.scrollIntoView({ block: "center" });
     await new Promise((resolve) => (requestAnimationFrame((wake = resolve)), setTimeout(resolve, 10000)));
@@ -46,83 +47,66 @@ function insertHTML(text) {
   else if (editor) document.execCommand("insertHTML", false, paragraphs(text, findLayout().literal));
 }
 
-function paste(text) {
+// Pastes text in place of the draft or, with more set, after the last paste.
+function paste(text, more) {
   const clipboardData = new DataTransfer();
   // ProseMirror keeps empty lines and runs of spaces only in its own slices.
   clipboardData.setData("text/html", paragraphs(text).replaceAll("<br>", "").replace("<p>", '<p data-pm-slice="1 1 []">'));
   clipboardData.setData("text/plain", text);
-  selectDraft()?.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
+  const editor = more ? controls(findLayout(), "editor")[0] : selectDraft();
+  editor?.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
+}
+
+// Keeps a part of the file that attach will hand to the page.
+function addFilePart(base64, first) {
+  if (first) memory.fileParts = [];
+  const binary = atob(base64);
+  const bytes = new Uint8Array(binary.length);
+  for (let i = 0; i < binary.length; i++) bytes[i] = binary.charCodeAt(i);
+  memory.fileParts?.push(new Blob([bytes]));
+}
+
+// Gives the file to the page as its file dialog would, and reports whether it did.
+function attach(name, type, size) {
+  const file = new File(memory.fileParts ?? [], name, { type });
+  delete memory.fileParts;
+  const form = look().editor?.closest("form");
+  const inputs = all(common.file_input);
+  const input = inputs.find((e) => form?.contains(e)) ?? inputs[0];
+  if (!input || file.size !== size) return false; // A reload lost some parts.
+  const chosen = new DataTransfer();
+  chosen.items.add(file);
+  input.files = chosen.files;
+  for (const type of ["input", "change"]) input.dispatchEvent(new Event(type, { bubbles: true }));
+  return true;
+}
+
+// Presses Remove on the last attachment with the given mark. Its label is
+// translated, so it is known as the attachment's last labelled button.
+function removeAttachment(mark) {
+  const attachment = look().attachments.findLast((e) => markIn(e) === mark);
+  const buttons = attachment ? allIn([attachment], "button[aria-label]") : [];
+  (buttons.find((e) => e.ariaLabel.startsWith("Remove")) ?? buttons.at(-1))?.click();
+}
+
+// The status of the page's own request tells a refusal in any language.
+function watchRequest() {
+  memory.requests?.disconnect();
+  memory.sent = { turnID };
+  memory.requests = new PerformanceObserver((list) => {
+    const request = list.getEntries().findLast(({ name }) => name.startsWith(location.origin + "/") && name.endsWith("/conversation"));
+    if (!request) return;
+    memory.sent.status = request.responseStatus;
+    dispatchEvent(new Event("cueline-sent"));
+  });
+  memory.requests.observe({ type: "resource" });
 }
 
 // Presses Send only if the page is still exactly as it was checked.
 function pressSend(digest) {
   const { snapshot, send } = look();
   if (snapshot.digest !== digest) return false;
+  watchRequest();
   send.click();
   return true;
-}
-
-function centre(element) {
-  element.scrollIntoView({ block: "nearest" });
-  const { x, y, width, height } = element.getBoundingClientRect();
-  return { x: x + width / 2, y: y + height / 2 };
-}
-
-function pickerPoint() {
-  const picker = controls(findLayout(), "picker")[0];
-  return picker ? centre(picker) : null;
-}
-
-// The picker's open menu. A slider is given the focus, to be moved by keys.
-function menu() {
-  const slider = all(common.model_slider).find(visible);
-  slider?.focus();
-  const rows = all(common.model_row).filter(visible).map((row) =>
-    ({ label: row.innerText.trim().split("\n")[0], enabled: enabled(row), ...centre(row) }));
-  return { rows, slider: !!slider };
-}
-
-// A message as runs of prose and blocks of code.
-function partsOf(body, layout) {
-  const parts = [];
-  const prose = () => (parts.length > 0 && !parts.at(-1).code ? parts.at(-1) : parts[parts.push({ text: "" }) - 1]);
-  const walk = (node) => {
-    if (node.nodeType === Node.TEXT_NODE) return (prose().text += node.data);
-    if (node.nodeType !== Node.ELEMENT_NODE || node.matches(common.decoration)) return;
-    if (node.matches(layout.code)) {
-      const source = all(common.code_text, node).find((e) => !within(e, common.decoration)) ?? node;
-      const text = linesOf(source).replace(/\n$/, "");
-      return parts.push({ text, code: true, windowed: !source.matches("code, pre"), clipped: all(common.code_gap, node).length > 0 });
-    }
-    if (node.matches("em, strong, code, del")) prose().formatted = true;
-    node.childNodes.forEach(walk);
-    if (node.matches("p, br, li, tr, div, h1, h2, h3, h4")) prose().text += "\n";
-  };
-  walk(body);
-  return parts;
-}
-
-// What the turn's Copy button would put on the clipboard. The person's own
-// clipboard is neither read nor written.
-async function copied(button) {
-  const clipboard = navigator.clipboard;
-  if (!button || !clipboard) return "";
-  const before = { writeText: clipboard.writeText, write: clipboard.write };
-  try {
-    return await new Promise((resolve) => {
-      clipboard.writeText = async (text) => resolve(String(text));
-      clipboard.write = async ([item]) => resolve((await item.getType("text/plain")).text());
-      setTimeout(resolve, 1500, "");
-      button.click();
-    });
-  } finally {
-    Object.assign(clipboard, before);
-  }
-}
-
-// Reads the reply only if the page is still exactly as it was checked.
-async function read(digest) {
-  const { snapshot, layout, reply } = look();
-  if (snapshot.digest !== digest) return null;
-  return { parts: reply.bodies.flatMap((body) => partsOf(body, layout)), copied: await copied(reply.copy) };
 }

@@ -18,6 +18,10 @@ var (
 	lookScript string
 	//go:embed act.js
 	actScript string
+	//go:embed read.js
+	readScript string
+	//go:embed picker.js
+	pickerScript string
 	//go:embed survey.js
 	surveyScript string
 )
@@ -38,18 +42,21 @@ type Snapshot struct {
 	// Loading says that the document itself is still arriving.
 	Loading bool
 	// Layout is empty if no known layout has an editor or a turn here.
-	Layout            string
+	Layout string
+	// Language is the page's language tag, such as "pt-BR".
+	Language          string
 	Challenge, SignIn bool
-	// Dialog is the text of an open dialog.
-	Dialog string
+	// Dialog is the text of an open dialog, and Alert that of the alerts outside all turns.
+	Dialog, Alert string
 	// Notices are outside all turns; LastNotices are in the last one.
 	Notices, LastNotices Notices
 
 	Editors          int
 	Draft            string
-	Attachments      int
+	Attachments      []Attachment
+	HasFileInput     bool
 	HasSend, CanSend bool
-	// Generating says that the Stop button shows.
+	// Generating says that the Stop button shows, or that the last turn is marked as in progress.
 	Generating bool
 	// Model is the picker's label.
 	Model string
@@ -64,7 +71,7 @@ type Snapshot struct {
 // A Turn is the state of one prompt's reply.
 type Turn struct {
 	Notices Notices
-	// Working says that a label such as "Thinking" shows.
+	// Working says that a label such as "Thinking" shows, or another hint of activity.
 	Working bool
 	// Choice says that the person is asked to choose between replies.
 	Choice bool
@@ -87,7 +94,7 @@ type Notices struct {
 	TooLong     string `json:"too_long"`
 }
 
-// A Page is a tab, seen with an eye to one turn. It is for one goroutine.
+// A Page is a tab, and what it shows of one turn. It is for one goroutine.
 type Page struct {
 	*chrome.Tab
 	// Snapshot is the latest look.
@@ -111,8 +118,8 @@ func (p *Page) call(ctx context.Context, result any, function string, args ...an
 	if err != nil {
 		return err
 	}
-	return p.Eval(ctx, fmt.Sprintf("((selectors, turnID, args) => {%s%s%s\nreturn %s(...args)})(...%s)",
-		lookScript, actScript, surveyScript, function, data), result)
+	return p.Eval(ctx, fmt.Sprintf("((selectors, turnID, args) => {%s\nreturn %s(...args)})(...%s)",
+		lookScript+actScript+readScript+pickerScript+surveyScript, function, data), result)
 }
 
 // Load navigates the tab and takes a first look.
@@ -197,7 +204,7 @@ func (p *Page) watch(ctx context.Context, digest string) error {
 
 // Reveal scrolls to the turns that the site has emptied and that may be ours,
 // giving each the time to fill.
-func (p *Page) Reveal(ctx context.Context, patience time.Duration) error {
+func (p *Page) Reveal(ctx context.Context, limit time.Duration) error {
 	for tries := 0; p.Unseen && tries < 16; tries++ {
 		var filled bool
 		if err := p.call(ctx, &filled, "reveal"); err != nil {
@@ -209,7 +216,7 @@ func (p *Page) Reveal(ctx context.Context, patience time.Duration) error {
 		if filled {
 			continue
 		}
-		if _, err := p.Until(ctx, patience, func() bool { return p.Turn != nil && p.Turn.Done }); err != nil {
+		if _, err := p.Until(ctx, limit, func() bool { return p.Turn != nil && p.Turn.Done }); err != nil {
 			return err
 		}
 	}

@@ -31,8 +31,8 @@ type Selectors struct {
 	Phrases map[string][]string `json:"phrases"`
 }
 
-// Load returns the bundled selectors, mended by the file at path if there is
-// one. The file's selectors replace the bundled ones, and its phrases add to them.
+// Load returns the bundled selectors, with the fixes in the file at path if there
+// is one. The file's selectors replace the bundled ones, and its phrases add to them.
 func Load(path string) (*Selectors, error) {
 	s, err := decode(bundled)
 	if err != nil || path == "" {
@@ -51,9 +51,9 @@ func Load(path string) (*Selectors, error) {
 	if len(content) > maxSelectorsSize {
 		return nil, fmt.Errorf("%s is larger than 1 MiB", path)
 	}
-	mends, err := decode(content)
+	fixes, err := decode(content)
 	if err == nil {
-		err = s.mend(mends)
+		err = s.apply(fixes)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -73,27 +73,27 @@ func decode(content []byte) (*Selectors, error) {
 	return &s, decoder.Decode(&s)
 }
 
-func (s *Selectors) mend(mends *Selectors) error {
+func (s *Selectors) apply(fixes *Selectors) error {
 	required, allowed := maps.Clone(s.Layouts["B"]), maps.Clone(s.Layouts["C"])
-	for _, name := range slices.Sorted(maps.Keys(mends.Layouts)) {
-		if err := knownKeys("layouts."+name, mends.Layouts[name], allowed); err != nil {
+	for _, name := range slices.Sorted(maps.Keys(fixes.Layouts)) {
+		if err := knownKeys("layouts."+name, fixes.Layouts[name], allowed); err != nil {
 			return err
 		}
 		if s.Layouts[name] == nil {
 			s.Layouts[name] = map[string]string{}
 		}
-		maps.Copy(s.Layouts[name], mends.Layouts[name])
+		maps.Copy(s.Layouts[name], fixes.Layouts[name])
 		for _, part := range slices.Sorted(maps.Keys(required)) {
 			if s.Layouts[name][part] == "" {
 				return fmt.Errorf("layouts.%s needs a selector for %q", name, part)
 			}
 		}
 	}
-	if err := errors.Join(knownKeys("common", mends.Common, s.Common), knownKeys("phrases", mends.Phrases, s.Phrases)); err != nil {
+	if err := errors.Join(knownKeys("common", fixes.Common, s.Common), knownKeys("phrases", fixes.Phrases, s.Phrases)); err != nil {
 		return err
 	}
-	maps.Copy(s.Common, mends.Common)
-	for kind, phrases := range mends.Phrases {
+	maps.Copy(s.Common, fixes.Common)
+	for kind, phrases := range fixes.Phrases {
 		if slices.ContainsFunc(phrases, func(phrase string) bool { return strings.TrimSpace(phrase) == "" }) {
 			return fmt.Errorf("phrases.%s has an empty phrase, which would match any text", kind)
 		}
