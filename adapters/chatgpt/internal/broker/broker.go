@@ -94,11 +94,9 @@ func Start(plan Plan) (*Process, error) {
 	if !canRunItself() {
 		return startHere(plan), nil
 	}
-	self, err := "/proc/self/exe", error(nil) // valid even after an upgrade replaced the file
-	if runtime.GOOS != "linux" {
-		if self, err = os.Executable(); err != nil {
-			return nil, err
-		}
+	self, err := executable()
+	if err != nil {
+		return nil, err
 	}
 	encoded, err := json.Marshal(plan)
 	if err != nil {
@@ -114,6 +112,13 @@ func Start(plan Plan) (*Process, error) {
 		close(done)
 	}()
 	return &Process{Stop: func() { terminate(cmd.Process) }, Done: done}, nil
+}
+
+func executable() (string, error) {
+	if runtime.GOOS == "linux" {
+		return "/proc/self/exe", nil // valid even after an upgrade replaced the file
+	}
+	return os.Executable()
 }
 
 func startHere(plan Plan) *Process {
