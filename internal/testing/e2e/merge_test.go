@@ -36,13 +36,13 @@ func TestKillInTheMiddleOfAMerge(t *testing.T) {
 		state := u.verified()
 		u.True(state.Jobs[0].Merged)
 		u.True(state.Jobs[1].Late || !cutShort) // the next driver finished the merge
-		u.Equal(state.Changes.Total, files+1) // and so no temporary file is left
+		u.Equal(state.Changes.Total, files+1)   // and so no temporary file is left
 		for i := 1; i <= files; i++ {
 			u.Equal(u.read(fmt.Sprint("project/file", i)), fmt.Sprintln("new", i))
 		}
 		u.Equal(u.read("project/shared"), "the user's\ntheirs\n")
 
-		u.cueline("undo", "test")
+		u.cueline("undo", "test", "--yes")
 		left, err := os.ReadDir(u.path("project"))
 		u.True(err == nil && len(left) == 1 && strings.HasSuffix(u.read("project/shared"), "user's\n"))
 	}
