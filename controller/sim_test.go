@@ -38,7 +38,7 @@ func TestSimulation(t *testing.T) {
 		count /= 5
 	}
 	t.Logf("the first seed is %d", first)
-	crashed, endings := 0, map[controller.Status]int{}
+	crashed, merges, contests, endings := 0, 0, 0, map[controller.Status]int{}
 	for seed := first; seed < first+count; seed++ {
 		s := scenarios().Example(seed)
 		play := func(crashAt int) *world {
@@ -54,11 +54,18 @@ func TestSimulation(t *testing.T) {
 			if w := play(point + 1); w.crashes > 0 {
 				crashed++
 				endings[w.final.Status]++
+				for _, j := range w.final.Jobs {
+					if j.Merged && j.Spec.OneOf != "" {
+						contests++
+					} else if j.Merged {
+						merges++
+					}
+				}
 			}
 		}
 	}
-	t.Logf("%d crashed runs of %d scenarios ended as %v", crashed, count, endings)
-	is.New(t).True(count < 20 || endings[controller.Complete] > 0)
+	t.Logf("%d crashed runs of %d scenarios ended as %v, with %d plain merges and %d contests won", crashed, count, endings, merges, contests)
+	is.New(t).True(count < 200 || min(endings[controller.Complete], merges, contests) > 0) // the scenarios reach all that
 }
 
 // A store that acknowledges a batch before it is durable reverses the order of
@@ -216,7 +223,7 @@ func (w *world) live() {
 		if now, _ := w.outsider().LoadState(context.Background(), "sim"); now.Turn != nil { // a note may have revised it
 			w.carry(now.Turn)
 		}
-	case stopped.Code == controller.CodeQuestion:
+	case stopped.Code == controller.CodeQuestion, stopped.Code == controller.CodeStagnant && len(w.Rounds) > 3:
 		w.signal(controller.Note{Text: "That one."})
 	case stopped.Code == controller.CodeJobHeld:
 		for _, j := range state.Jobs {
