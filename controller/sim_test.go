@@ -189,7 +189,7 @@ func simulate(t *testing.T, dir string, s scenario, crashAt int, lazyStore bool)
 	synctest.Test(t, func(*testing.T) {
 		w = newWorld(dir, s, crashAt, lazyStore)
 		for lives := 0; w.final == nil; lives++ {
-			if lives == 150 {
+			if lives == 150 || len(w.violations) > 0 && !lazyStore {
 				w.violate("the run does not end")
 				break
 			}
@@ -206,6 +206,10 @@ func simulate(t *testing.T, dir string, s scenario, crashAt int, lazyStore bool)
 func (w *world) live() {
 	l := w.newLife()
 	defer l.cancel()
+	defer time.AfterFunc(1000*time.Hour, func() {
+		w.violate("the driver waits for ever")
+		l.cancel()
+	}).Stop()
 	state, err := l.config().Continue(l.ctx, "sim")
 	if e, ok := errors.AsType[*controller.Error](err); ok && e.Code == controller.CodeRunNotFound {
 		state, err = l.config().Start(l.ctx, "Do it.")
@@ -285,6 +289,9 @@ func (w *world) audit() {
 			w.violate("job %s is ambiguous in spite of the keeper", j.Spec.Key)
 		case complete && !j.Gate && !j.Spec.Background && !w.shown[j.ID] && !w.final.FinalTextEarly:
 			w.violate("the controller never saw how job %s ended", j.Spec.Key)
+		}
+		if complete && !j.Gate && j.Spec.IsRequired() && j.NotMerged == "the run ended first" {
+			w.violate("the run completed without merging the required job %s", j.Spec.Key)
 		}
 		if !j.Gate {
 			w.auditChanges(j)

@@ -262,17 +262,29 @@ func (e *responseReceived) apply(r *run) {
 		}
 	}
 
+	r.markJobsSeen(prompt)
+	e.countUsage(r)
+}
+
+// markJobsSeen stops watching the jobs whose end the answered prompt has shown.
+func (r *run) markJobsSeen(prompt string) {
 	r.SeenThrough = r.Conversation.Asked
 	for _, j := range slices.SortedFunc(slices.Values(r.watched), func(a, b *job) int { return cmp.Compare(a.Started, b.Started) }) {
-		if !r.isWatched(j) && j.Copy == "" { // an isolated edit counts once it is merged
+		switch {
+		case r.isWatched(j):
+		case j.Copy == "":
 			if j.Builtin == "read" { // the prompt may have had no room for a file
 				maps.DeleteFunc(j.Shown, func(name, _ string) bool { return !strings.Contains(prompt, path.Base(name)+" (") })
 			}
 			r.markSeen(j)
+		case r.settled(j).Active(): // it is still to be checked or merged
+			r.showInNextPrompt(j)
 		}
 	}
 	r.watched = slices.DeleteFunc(r.watched, func(j *job) bool { return !r.isWatched(j) })
+}
 
+func (e *responseReceived) countUsage(r *run) {
 	who := runstate.Usage{Adapter: r.Adapter, ModelRequested: e.ModelRequested, ModelConfirmed: e.ModelConfirmed, Signalled: e.Signalled}
 	i := slices.IndexFunc(r.Usage, func(u runstate.Usage) bool {
 		u.Replies, u.InputTokens, u.OutputTokens = 0, 0, 0
