@@ -22,10 +22,11 @@ const (
 )
 
 const (
-	filesWithImports = 2   // the best files get their imports, which an edit often needs
-	askedFrames      = 3   // of a stack trace in the request
-	partOverhead     = 150 // bytes that stand for a heading, and for how little a scrap tells
-	smallGap         = 400 // bytes between two chosen parts that are not worth leaving out
+	filesWithImports = 2      // the best files get their imports, which an edit often needs
+	askedFrames      = 3      // of a stack trace in the request
+	partOverhead     = 150    // bytes that stand for a heading, and for how little a scrap tells
+	halvingBytes     = 12_000 // after so much of one file, its next part is worth half
+	smallGap         = 400    // bytes between two chosen parts that are not worth leaving out
 )
 
 // addRanked fills the room, but for what the map needs. It takes what is plainly
@@ -64,6 +65,13 @@ func (s *selection) addRanked(ctx context.Context, candidates []*file) {
 
 	for _, p := range parts {
 		p.worth = p.chance / math.Pow(float64(len(p.text())+partOverhead), 0.9)
+	}
+	sortBy(func(p *part) float64 { return p.worth })
+	// One large file must not take all the room: it may be the wrong one.
+	before := map[*file]int{}
+	for _, p := range parts {
+		p.worth /= 1 + float64(before[p.file])/halvingBytes
+		before[p.file] += len(p.text())
 	}
 	sortBy(func(p *part) float64 { return p.worth })
 	// The likeliest code is mostly in a few files. Keep some room for what it

@@ -75,7 +75,7 @@ func (p *project) rank(ctx context.Context, n named) ([]*file, error) {
 // failing tests, which is all there is to go by in "make the tests pass".
 func (r *ranking) newQuery(ctx context.Context) *query {
 	q := newQuery()
-	title, body, _ := strings.Cut(strings.TrimSpace(r.Request), "\n")
+	title, body, _ := strings.Cut(strings.TrimSpace(withoutComments(r.Request)), "\n")
 	q.add(title[:min(len(title), maxTitleBytes)], 1, true)
 	body = title[min(len(title), maxTitleBytes):] + "\n" + body
 	// A very long request must not use up the terms before the failures have any.
@@ -101,6 +101,20 @@ func (r *ranking) newQuery(ctx context.Context) *query {
 	q.add(failures.Cut(r.CheckOutput, checkOutputInQuery), 0.5, false)
 	q.add(body[split:], 1, false)
 	return q
+}
+
+// withoutComments drops the <!-- instructions --> that a pasted bug report keeps from its template.
+func withoutComments(request string) string {
+	var out strings.Builder
+	for {
+		before, rest, _ := strings.Cut(request, "\n<!--")
+		_, after, closed := strings.Cut(rest, "-->")
+		if !closed {
+			return out.String() + request
+		}
+		out.WriteString(before + "\n")
+		request = after
+	}
 }
 
 // byScore scores the files that may be shown, and returns them with the best first.

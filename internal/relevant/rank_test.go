@@ -73,6 +73,13 @@ func TestARequestAboutADocumentBringsIt(t *testing.T) {
 	choose(t, relevant.Input{Root: shop().write(t), Request: "Explain how to install from an archive", Budget: 4000}).shows(t, "Unpack the archive")
 }
 
+func TestATemplatesCommentsAreNoEvidence(t *testing.T) {
+	root := shop().write(t)
+	plain := choose(t, relevant.Input{Root: root, Request: "It is negative\nSee the prices.", Budget: 4000})
+	pasted := choose(t, relevant.Input{Root: root, Request: "It is negative\n<!-- Say how you ran\nCheckout(basket) -->\nSee the prices.", Budget: 4000})
+	is.New(t).Equal(pasted, plain)
+}
+
 func TestUncommittedChanges(t *testing.T) {
 	is := is.New(t)
 	project := shop()

@@ -8,7 +8,12 @@ import (
 	"github.com/cueline-go/cueline/internal/failures"
 )
 
-const usualPartWords = 150
+const (
+	usualPartWords = 150
+	// The lower, the more evenly the room is spread among files, and among a file's parts.
+	fileSharpness = 0.8
+	partSharpness = 1.15
+)
 
 // noteParts sets the signals that each of a file's parts has by itself.
 func (r *ranking) noteParts(f *file, c *counter) {
@@ -168,14 +173,14 @@ func (r *ranking) weighParts() {
 	r.candidates = r.byScore(r.candidates)
 	fileScores := make([]float64, len(r.candidates))
 	for i, f := range r.candidates {
-		fileScores[i] = f.score
+		fileScores[i] = f.score * fileSharpness
 	}
 	weights := partWeights()
 	for i, fileChance := range softmax(fileScores) {
 		parts := r.candidates[i].parts
 		scores := make([]float64, len(parts))
 		for j, p := range parts {
-			scores[j] = p.signals.score(weights)
+			scores[j] = p.signals.score(weights) * partSharpness
 		}
 		for j, share := range softmax(scores) {
 			parts[j].chance = fileChance * share

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -49,7 +50,7 @@ vendor/x/: x.go
 func TestTheMapSaysWhatIsLeft(t *testing.T) {
 	c := choose(t, relevant.Input{Root: files{}.crowded().write(t), Request: "filler", Budget: 20_000})
 	c.shows(t, "area5/")
-	is.New(t).True(strings.Contains(c.Sections[len(c.Sections)-1].Text, "x9 "))
+	is.New(t).True(regexp.MustCompile(`(?m)^area\d/file\d+\.go: step\w+ \d+-\d+, `).MatchString(c.Sections[len(c.Sections)-1].Text))
 }
 
 func TestInstructionsNest(t *testing.T) {

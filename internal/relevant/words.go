@@ -9,7 +9,11 @@ import (
 func isUpper(c byte) bool { return c-'A' < 26 }
 func isLower(c byte) bool { return c-'a' < 26 }
 
-func isNameByte(c byte) bool { return isLower(c|0x20) || c == '_' || c-'0' < 10 }
+// isNameByte recognises letters, digits and "_". A table is quicker than comparing.
+func isNameByte(c byte) bool {
+	const table = "                                                0123456789       ABCDEFGHIJKLMNOPQRSTUVWXYZ    _ abcdefghijklmnopqrstuvwxyz"
+	return int(c) < len(table) && table[c] != ' '
+}
 
 // names yields each identifier or word of text, with its offset. Text outside
 // ASCII makes names of its own, since Chinese puts no space around an identifier.

@@ -146,7 +146,10 @@ func (s *scorer) checkOut(ctx context.Context, t task) (root string, err error) 
 	}
 	cmd := git.Command{Dir: root, Private: true}
 	if _, err := cmd.Output(ctx, "checkout", "--quiet", "--force", "--detach", t.Base, "--"); err != nil {
-		return "", err
+		// A clone may lack its largest files. Git then checks out the others, and fails.
+		if head, _ := cmd.Output(ctx, "rev-parse", "HEAD"); head != t.Base {
+			return "", err
+		}
 	}
 	_, err = cmd.Output(ctx, "clean", "--quiet", "-ffdx")
 	return root, err
