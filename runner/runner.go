@@ -95,8 +95,8 @@ type Job struct {
 	Lane      string `json:"lane,omitempty"`
 	Candidate string `json:"candidate,omitempty"`
 	Task      string `json:"task,omitempty"`
-	// Writes is set for a job that may change the workspace: a work job or a
-	// check. It must run on the driver's machine.
+	// Writes is set for a job that may change Workspace: a work job or a check.
+	// Unless CopyOf is set too, it must run on the driver's machine.
 	Writes bool `json:"writes,omitempty"`
 
 	// Argv is run directly, never through a shell.
@@ -110,10 +110,16 @@ type Job struct {
 	Dir       string `json:"dir"`
 	// CopyOf is the real workspace, if Workspace is a private copy of it. A
 	// confined or sandboxed job can read it, and can never write it.
+	//
+	// The copy is a git repository whose HEAD holds its first files, less the
+	// ignored ones. What it holds when Run or Reattach returns is the job's result,
+	// so a runner may run the job elsewhere and bring the changes back. The checks
+	// on one rival get the same copy, one after the other.
 	CopyOf string `json:"copy_of,omitempty"`
 	// Toolchain is what [Toolchain] returned when the job's run started. It takes
 	// the place of the runner's own such variables, and the program is looked for
-	// on its PATH. Nil leaves the runner's.
+	// on its PATH. Nil leaves the runner's. It describes the driver's machine, and
+	// must not be applied on another.
 	Toolchain []string `json:"toolchain,omitempty"`
 	// The program gets the runner's environment, less the variables named in
 	// Withhold, plus the NAME=value pairs of Env.
@@ -215,6 +221,9 @@ type Outcome struct {
 
 	// Session names an ACP agent's conversation, however the job ended.
 	Session string `json:"session,omitempty"`
+	// CopyNotes is for a job that ran in a copy on another machine. It says which
+	// files the job lacked there, and which stayed there, one remark to a line.
+	CopyNotes string `json:"copy_notes,omitempty"`
 	// Confined says that [Job.Confine] was enforced.
 	Confined bool `json:"confined,omitempty"`
 	// Sandboxed says that [Job.Sandbox] was enforced.

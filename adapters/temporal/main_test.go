@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -25,7 +26,9 @@ import (
 	"go.temporal.io/sdk/client"
 	"google.golang.org/grpc"
 
+	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/adapters/adaptertest"
+	"github.com/cueline-go/cueline/adapters/fake"
 	"github.com/cueline-go/cueline/adapters/temporal"
 	"github.com/cueline-go/cueline/internal/testing/testenv"
 	"github.com/cueline-go/cueline/routing"
@@ -43,20 +46,59 @@ func TestMain(m *testing.M) {
 		if code, err = adaptertest.PlayJob(context.Background(), string(task), os.Stdout); err == nil {
 			syscall.Exit(code)
 		}
-	case "worker", "driver":
+	case "worker", "driver", "run":
 		err = play(role)
 	default:
-		os.Exit(m.Run())
+		os.Exit(inScratchHome(m))
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
+// inScratchHome runs the tests as a user whose git settings would change files,
+// refuse pushes and send more than was asked for, if they were heeded.
+func inScratchHome(m *testing.M) int {
+	home, err := os.MkdirTemp("", "cueline-test-")
+	if err != nil {
+		log.Panic(err)
+	}
+	defer os.RemoveAll(home)
+	for _, name := range []string{"CUELINE_DEPTH", "CUELINE_CONFIG", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "GIT_CONFIG_GLOBAL"} {
+		_ = os.Unsetenv(name)
+	}
+	err = errors.Join(os.Setenv("HOME", home),
+		os.WriteFile(filepath.Join(home, "pre-push"), []byte("#!/bin/sh\nexit 1\n"), 0o700),
+		os.WriteFile(filepath.Join(home, "ignore"), []byte("*.mine\n"), 0o600),
+		os.WriteFile(filepath.Join(home, ".gitconfig"), []byte(`
+[user]
+	name = User
+	email = user@example.com
+[core]
+	autocrlf = true
+	safecrlf = false
+	hooksPath = `+home+`
+	excludesFile = ~/ignore
+[push]
+	followTags = true
+	gpgSign = true
+	pushOption = deploy
+[filter "lfs"]
+	clean = echo pointer
+	smudge = echo downloaded
+`), 0o600))
+	if err != nil {
+		log.Panic(err)
+	}
+	return m.Run()
+}
+
 type orders struct {
 	Address string
 	Worker  temporal.WorkerOptions
 	Job     runner.Job
+	// Run is for a driver of a whole run.
+	Run runOrders
 }
 
 func play(role string) error {
@@ -74,8 +116,12 @@ func play(role string) error {
 	if role == "worker" {
 		return temporal.Serve(ctx, c, o.Worker)
 	}
-	r, err := temporal.New(ctx, c, temporal.Options{TaskQueue: o.Worker.TaskQueue})
-	if err == nil {
+	r, err := temporal.New(ctx, c, temporal.Options{TaskQueue: o.Worker.TaskQueue, Remote: o.Worker.Remote, Local: runner.NewProcess(o.Run.Home)})
+	switch {
+	case err != nil:
+	case role == "run":
+		_, err = cueline.Start(ctx, "Fix it.", o.Run.options(r, o.Worker.Routing, fake.Finish("Done.", o.Run.Jobs...)))
+	default:
 		_, err = r.Run(ctx, o.Job)
 	}
 	return err
@@ -164,20 +210,24 @@ func (s *devServer) fleet(t *testing.T) fleet {
 	}}
 }
 
-func (f fleet) start(role string, job runner.Job) *exec.Cmd {
-	data, err := json.Marshal(orders{f.server.address, f.opts, job})
+// start gives the process a temporary folder of its own, unless env names another.
+func (f fleet) start(role string, o orders, env ...string) *exec.Cmd {
+	o.Address, o.Worker = f.server.address, f.opts
+	data, err := json.Marshal(o)
 	f.NoErr(err)
 	cmd := exec.Command(os.Args[0], role)
 	cmd.Stdin, cmd.Stderr = strings.NewReader(string(data)), os.Stderr
-	cmd.Env = append(os.Environ(), "WORKER_SECRET=1", "DRIVER_SECRET=2", "PLAIN=3")
+	cmd.Env = append([]string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"), "TMPDIR=" + f.t.TempDir(), "WORKER_SECRET=1", "DRIVER_SECRET=2", "PLAIN=3",
+	}, env...)
 	startChild(f.t, cmd)
 	return cmd
 }
 
-func (f fleet) worker() *exec.Cmd { return f.start("worker", runner.Job{}) }
+func (f fleet) worker() *exec.Cmd { return f.start("worker", orders{}) }
 
 func (f fleet) runner(opts temporal.Options) *temporal.Runner {
-	opts.TaskQueue, opts.Heartbeat = f.opts.TaskQueue, 200*time.Millisecond
+	opts.TaskQueue, opts.Remote, opts.Heartbeat = f.opts.TaskQueue, f.opts.Remote, 200*time.Millisecond
 	r, err := temporal.New(f.t.Context(), f.server.client, opts)
 	f.NoErr(err)
 	return r

@@ -16,28 +16,34 @@ import (
 type origin struct {
 	namespaceID string
 	since       time.Time
+	// sendsCopies says that the driver had a remote, which decides where a job ran.
+	sendsCopies bool
 	// local is the origin of the local runner.
 	local string
 }
 
+const (
+	sharedDiskOrigin = "temporal"
+	copiesOrigin     = "temporal+git"
+)
+
 func (o origin) String() string {
-	return strings.Join([]string{"temporal", o.namespaceID, o.since.UTC().Format(time.RFC3339), o.local}, " ")
+	kind := sharedDiskOrigin
+	if o.sendsCopies {
+		kind = copiesOrigin
+	}
+	return strings.Join([]string{kind, o.namespaceID, o.since.UTC().Format(time.RFC3339), o.local}, " ")
 }
 
 // parseOrigin takes any other text for a local runner's, as it is in a run that
 // began without Temporal.
 func parseOrigin(text string) origin {
 	parts := strings.SplitN(text, " ", 4)
-	if len(parts) != 4 || parts[0] != "temporal" {
+	if len(parts) != 4 || parts[0] != sharedDiskOrigin && parts[0] != copiesOrigin {
 		return origin{local: text}
 	}
 	since, _ := time.Parse(time.RFC3339, parts[2]) // the zero time is too long ago
-	return origin{parts[1], since, parts[3]}
-}
-
-func localJob(job runner.Job) runner.Job {
-	job.Origin = parseOrigin(job.Origin).local
-	return job
+	return origin{parts[1], since, parts[0] == copiesOrigin, parts[3]}
 }
 
 // explainAbsence says what it means that a job has no workflow.

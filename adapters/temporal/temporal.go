@@ -1,9 +1,13 @@
-// Package temporal spreads advise jobs over other machines through a Temporal
-// task queue. [Runner] is the driver's side and [Serve] the worker's.
+// Package temporal spreads jobs over other machines through a Temporal task
+// queue. [Runner] is the driver's side and [Serve] the worker's. Each job is one
+// workflow, named by the job's id, and runs at most once.
 //
-// Each job is one workflow, named by the job's id, and runs at most once. Jobs
-// that write stay with a local runner, since the writer lock and checkpoints do
-// not cross machines. Every machine must see the workspace at the same path.
+// Workers that see the workspace at the same path as the driver take advise jobs.
+// If both sides name a git remote instead, the workers need no shared disk, and
+// take isolated jobs and the checks on rivals.
+//
+// A job that writes the workspace itself always stays with a local runner, since
+// the writer lock and checkpoints do not cross machines.
 package temporal
 
 import (
@@ -23,6 +27,10 @@ import (
 // DefaultTaskQueue is the task queue of both sides, unless they name another.
 const DefaultTaskQueue = "cueline"
 
+// copiesQueue is polled only by workers that have a remote, and they poll no
+// other. So no worker is handed a job whose files it cannot get.
+func copiesQueue(taskQueue string) string { return taskQueue + "-copies" }
+
 // callTimeout bounds a call to the server, which the SDK retries until then.
 const callTimeout = 30 * time.Second
 
@@ -32,9 +40,14 @@ type Options struct {
 	Namespace string
 	// TaskQueue is [DefaultTaskQueue] when empty.
 	TaskQueue string
-	// Local runs the jobs that write: work jobs and checks. With nil they are
-	// unavailable.
+	// Local runs the jobs that no worker takes, such as those that write the
+	// workspace. With nil they are unavailable.
 	Local runner.Runner
+	// Remote is the URL or absolute path of a git repository that is kept for
+	// carrying files to workers that share no disk. With it, isolated jobs and the
+	// checks on rivals go to workers that have the same [WorkerOptions.Remote], and
+	// all other jobs to Local. The address is never sent or recorded.
+	Remote string
 	// LostAfter is how long a worker may be silent before its job counts as lost.
 	// The default is 30 seconds, and the least is 2.
 	LostAfter time.Duration
@@ -44,13 +57,16 @@ type Options struct {
 	Heartbeat time.Duration
 }
 
-// Runner is a [runner.Runner] and [runner.Reattacher] that hands jobs to the
-// workers of a task queue. A job waits in the queue until one has room; its
-// timeout counts from its start.
+// Runner is a [runner.Runner], [runner.Reattacher] and [runner.Sandboxer] that
+// hands jobs to the workers of a task queue. A job waits in the queue until one
+// has room; its timeout counts from its start.
 type Runner struct {
 	client client.Client
 	opts   Options
 	origin origin
+	local  local
+	// remote is nil if the workers share the disk.
+	remote *remote
 	// unanswered is when a probe last waited for a worker in vain.
 	unanswered atomic.Pointer[time.Time]
 }
@@ -60,79 +76,112 @@ func New(ctx context.Context, c client.Client, opts Options) (*Runner, error) {
 	opts.Namespace = cmp.Or(opts.Namespace, client.DefaultNamespace)
 	opts.TaskQueue = cmp.Or(opts.TaskQueue, DefaultTaskQueue)
 	opts.LostAfter = max(cmp.Or(opts.LostAfter, 30*time.Second), 2*time.Second)
-	if opts.Local == nil {
-		opts.Local = noLocal{}
+	remote, err := parseRemote(opts.Remote)
+	if err != nil {
+		return nil, err
 	}
-	r := &Runner{client: c, opts: opts}
+	r := &Runner{client: c, opts: opts, local: local{opts.Local, remote}, remote: remote}
 	id, _, err := r.namespace(ctx)
 	if err != nil {
 		return nil, err
 	}
-	r.origin = origin{namespaceID: id, since: time.Now()}
+	r.origin = origin{namespaceID: id, since: time.Now(), sendsCopies: remote != nil}
 	if local, ok := opts.Local.(runner.Reattacher); ok {
 		r.origin.local = local.Origin()
 	}
 	return r, nil
 }
 
+// A place is where a job runs.
+type place int
+
+const (
+	onDriver place = iota
+	onSharedDisk
+	inSentCopy
+)
+
+// placeOf goes by the job's origin if it has one, so that a driver with other
+// options still looks for the job where it was started.
+func (r *Runner) placeOf(job runner.Job) place {
+	sendsCopies := r.origin.sendsCopies
+	if job.Origin != "" {
+		sendsCopies = parseOrigin(job.Origin).sendsCopies
+	}
+	switch {
+	case sendsCopies && job.CopyOf != "" && job.Writes:
+		return inSentCopy
+	case sendsCopies || job.Writes:
+		return onDriver
+	}
+	return onSharedDisk
+}
+
+// SendsCopy says whether the job's private copy goes to another machine. The
+// controller then leaves dependencies out of the copy, and reports the changes of
+// a lost job as unknown. A runner that wraps this one should pass the call on.
+func (r *Runner) SendsCopy(job runner.Job) bool { return r.placeOf(job) == inSentCopy }
+
 // Run implements [runner.Runner].
 func (r *Runner) Run(ctx context.Context, job runner.Job) (runner.Outcome, error) {
-	if job.Writes {
-		return r.opts.Local.Run(ctx, localJob(job))
+	switch r.placeOf(job) {
+	case onDriver:
+		return r.local.run(ctx, job)
+	case inSentCopy:
+		return r.runCopy(ctx, job)
 	}
+	res, err := r.start(ctx, r.opts.TaskQueue, newRequest(job, r.opts))
+	return res.outcome(), err
+}
+
+// start puts a job on a queue, and follows it to its end.
+func (r *Runner) start(ctx context.Context, queue string, req request) (result, error) {
 	if ctx.Err() == nil || detaching(ctx) {
 		// A start is seen through, or the job could arrive after its cancellation.
 		starting, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
 		defer cancel()
 		if _, err := r.client.ExecuteWorkflow(starting, client.StartWorkflowOptions{
-			ID: job.ID, TaskQueue: r.opts.TaskQueue,
+			ID: req.ID, TaskQueue: queue,
 			// The SDK then returns the workflow that has the id, open or closed.
 			WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
-		}, jobName, newRequest(job, r.opts)); err != nil {
-			return runner.Outcome{}, fmt.Errorf("put the job on the task queue %q: %w", r.opts.TaskQueue, err)
+		}, jobName, req); err != nil {
+			return result{}, fmt.Errorf("put the job on the task queue %q: %w", queue, err)
 		}
 	}
-	out, err := r.follow(ctx, job.ID)
+	res, err := r.follow(ctx, req.ID)
 	switch {
 	case !errors.Is(err, errNoWorkflow):
-		return out, err
+		return res, err
 	case ctx.Err() != nil && !detaching(ctx):
-		return cancelledEarly(), nil
+		return newResult(cancelledEarly()), nil
 	}
-	return runner.Outcome{}, fmt.Errorf("%w: %w", runner.ErrLost, err)
+	return result{}, fmt.Errorf("%w: %w", runner.ErrLost, err)
 }
 
 // Reattach implements [runner.Reattacher].
 func (r *Runner) Reattach(ctx context.Context, job runner.Job) (runner.Outcome, error) {
-	if job.Writes {
-		if local, ok := r.opts.Local.(runner.Reattacher); ok {
-			return local.Reattach(ctx, localJob(job))
-		}
-		return runner.Outcome{}, fmt.Errorf("%w: the local runner cannot reattach", runner.ErrLost)
+	place := r.placeOf(job)
+	switch {
+	case place == onDriver:
+		return r.local.reattach(ctx, job)
+	case place == inSentCopy && r.remote == nil:
+		_, _ = r.abandon(ctx, job.ID, errNoRemote) // whatever it reports, the result is out of reach
+		return runner.Outcome{}, fmt.Errorf("%w: %w", runner.ErrLost, errNoRemote)
 	}
-	out, err := r.follow(ctx, job.ID)
+	res, err := r.follow(ctx, job.ID)
 	if errors.Is(err, errNoWorkflow) {
 		err = r.explainAbsence(context.WithoutCancel(ctx), parseOrigin(job.Origin))
 	}
-	return out, err
+	if place == inSentCopy {
+		return r.collect(ctx, job, res, err)
+	}
+	return res.outcome(), err
 }
 
 // Origin implements [runner.Reattacher].
 func (r *Runner) Origin() string { return r.origin.String() }
 
-// Detachable implements [runner.Reattacher]. It is true of every remote job.
+// Detachable implements [runner.Reattacher]. It is true of every job on a worker.
 func (r *Runner) Detachable(job runner.Job) bool {
-	local, ok := r.opts.Local.(runner.Reattacher)
-	return !job.Writes || ok && local.Detachable(localJob(job))
-}
-
-// noLocal stands in for a missing [Options.Local].
-type noLocal struct{}
-
-func (noLocal) Available(context.Context, runner.Job) error {
-	return errors.New("a job that writes must run on the driver's machine; set temporal.Options.Local")
-}
-
-func (n noLocal) Run(ctx context.Context, job runner.Job) (runner.Outcome, error) {
-	return refused(n.Available(ctx, job)), nil
+	return r.placeOf(job) != onDriver || r.local.detachable(job)
 }

@@ -13,8 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/matryer/is"
-
 	"github.com/cueline-go/cueline/adapters/adaptertest"
 	"github.com/cueline-go/cueline/adapters/temporal"
 	"github.com/cueline-go/cueline/routing"
@@ -37,6 +35,21 @@ func TestOnAServer(t *testing.T) {
 		"AgentGetsTheSameTask":    agentGetsTheSameTask,
 		"WritersStayLocal":        writersStayLocal,
 		"ForgottenIsNotUnstarted": forgottenIsNotUnstarted,
+
+		"BothSidesLimitTheSandbox":      bothSidesLimitTheSandbox,
+		"NoSandboxNoJob":                noSandboxNoJob,
+		"ConversationStaysOnItsMachine": conversationStaysOnItsMachine,
+
+		"ContestWithAKilledWorker":     contestWithAKilledWorker,
+		"RunIsContinuedMidJob":         runIsContinuedMidJob,
+		"FilesTravelByteForByte":       filesTravelByteForByte,
+		"LaterCheckGetsTheBuild":       laterCheckGetsTheBuild,
+		"SandboxedContest":             sandboxedContest,
+		"CancelledJobSendsItsWork":     cancelledJobSendsItsWork,
+		"WorkerRefusesWhatIsNotItsOwn": workerRefusesWhatIsNotItsOwn,
+		"EachSideMustOptIn":            eachSideMustOptIn,
+		"CredentialsStayOutOfSight":    credentialsStayOutOfSight,
+		"ResultCannotBeSentBack":       resultCannotBeSentBack,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -46,6 +59,7 @@ func TestOnAServer(t *testing.T) {
 }
 
 func conforms(f fleet) {
+	f.opts.Allow = runner.Sandbox{Network: true, Writable: []string{os.TempDir()}}
 	f.worker()
 	f.worker()
 	adaptertest.TestRunner(f.t, func(*testing.T) adaptertest.RunnerHarness {
@@ -61,7 +75,7 @@ func driverIsKilled(f fleet) {
 	f.worker()
 	f.worker()
 	job := f.job("sh", held)
-	driver := f.start("driver", job)
+	driver := f.start("driver", orders{Job: job})
 	f.pid("worker")
 	kill(driver)
 	f.release()
@@ -263,10 +277,30 @@ func TestJobSurvivesARestartOfTheServer(t *testing.T) {
 }
 
 func TestServeRefusesBadOptions(t *testing.T) {
-	is := is.New(t)
-	is.True(temporal.Serve(t.Context(), nil, temporal.WorkerOptions{Home: t.TempDir(), Routing: routing.Default()}) != nil)
-	err := temporal.Serve(t.Context(), nil, temporal.WorkerOptions{
-		Home: t.TempDir(), Routing: routing.Default(), Workspaces: []string{filepath.Join(t.TempDir(), "gone")},
-	})
-	is.True(errors.Is(err, os.ErrNotExist))
+	home, dir := t.TempDir(), t.TempDir()
+	gone := filepath.Join(dir, "gone")
+	for _, test := range []struct {
+		want string
+		opts temporal.WorkerOptions
+	}{
+		{"either Workspaces or Remote", temporal.WorkerOptions{}},
+		{"no such file", temporal.WorkerOptions{Workspaces: []string{gone}}},
+		{"once for each", temporal.WorkerOptions{Workspaces: []string{dir}, Remote: dir}},
+		{"need Remote", temporal.WorkerOptions{Workspaces: []string{dir}, Checks: [][]string{{"true"}}}},
+		{"empty check", temporal.WorkerOptions{Remote: dir, Checks: [][]string{{}}}},
+		{"neither absolute", temporal.WorkerOptions{Remote: dir, Allow: runner.Sandbox{Writable: []string{"cache"}}}},
+		{"no such file", temporal.WorkerOptions{Remote: dir, Dependencies: gone}},
+		{"in cueline's home", temporal.WorkerOptions{Remote: dir, Dependencies: home}},
+		{"cannot be reached", temporal.WorkerOptions{Remote: gone}},
+		{"will not do", temporal.WorkerOptions{Remote: "origin"}},
+		{"will not do", temporal.WorkerOptions{Remote: "--upload-pack=a:b"}},
+		{"will not do", temporal.WorkerOptions{Remote: dir + "\n"}},
+		{"percent-encode", temporal.WorkerOptions{Remote: "http://me:pass/word@127.0.0.1/trees"}},
+		{"percent-encode", temporal.WorkerOptions{Remote: "http://127.0.0.1:1/word@127.0.0.1/trees"}},
+	} {
+		test.opts.Home, test.opts.Routing = home, routing.Default()
+		if err := temporal.Serve(t.Context(), nil, test.opts); err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), "word@") {
+			t.Errorf("%+v: got %v, want %q", test.opts, err, test.want)
+		}
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -16,22 +17,41 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/cueline-go/cueline/internal/filelock"
+	"github.com/cueline-go/cueline/internal/realpath"
 	"github.com/cueline-go/cueline/routing"
 	"github.com/cueline-go/cueline/runner"
 )
 
-// WorkerOptions say what [Serve] allows on its machine. Home, Routing and
-// Workspaces are required.
+// WorkerOptions say what [Serve] allows on its machine. Home and Routing are
+// required, and so is either Workspaces or Remote.
 type WorkerOptions struct {
 	// TaskQueue is [DefaultTaskQueue] when empty.
 	TaskQueue string
 	// Home is cueline's home here. Several workers may share one.
 	Home string
-	// Routing holds the only programs that run here, always in advise mode. A job
-	// names a lane and a candidate, and cannot supply a command.
+	// Routing holds the only programs that jobs run here. A job names a lane and a
+	// candidate, and cannot supply a command.
 	Routing *routing.Config
-	// Workspaces are the folders that a job's workspace must be in, links resolved.
+
+	// Workspaces makes a worker that shares the driver's disk, and takes advise
+	// jobs. A job's workspace must be in one of these folders, links resolved.
 	Workspaces []string
+
+	// Remote makes a worker that shares no disk, and takes isolated jobs and the
+	// checks on rivals. It is this machine's address for [Options.Remote].
+	Remote string
+	// Checks holds the only checks that run here, each as the Argv that the run has
+	// for it. A program such as ./test.sh is one of the job's own files.
+	Checks [][]string
+	// Dependencies is a folder in which the project's packages are installed, such
+	// as a checkout after npm ci. A job gets the ignored folders in it that hold
+	// packages, such as web/node_modules, and cannot change the originals.
+	Dependencies string
+
+	// Allow is the most that a driver may grant a sandboxed job or check: the
+	// network, paths and variables. A job gets what both sides allow. Writable also
+	// counts for one that is confined in a copy, and Borrowed is not used.
+	Allow runner.Sandbox
 	// Withhold names variables that a program gets only if its candidate asks for
 	// them, besides those that the driver withholds.
 	Withhold []string
@@ -41,9 +61,25 @@ type WorkerOptions struct {
 	MaxJobs int
 }
 
+func (o WorkerOptions) check() error {
+	switch {
+	case o.Home == "" || o.Routing == nil || len(o.Workspaces) == 0 && o.Remote == "" || o.MaxJobs < 0:
+		return errors.New("temporal.WorkerOptions needs Home, Routing, either Workspaces or Remote, and a MaxJobs that is not negative")
+	case len(o.Workspaces) > 0 && o.Remote != "":
+		return errors.New("temporal.WorkerOptions has both Workspaces and Remote; to take both kinds of job, call Serve once for each")
+	case o.Remote == "" && (len(o.Checks) > 0 || o.Dependencies != ""):
+		return errors.New("temporal.WorkerOptions has Checks or Dependencies, which need Remote")
+	case slices.ContainsFunc(o.Checks, func(argv []string) bool { return len(argv) == 0 }):
+		return errors.New("temporal.WorkerOptions has an empty check")
+	case slices.ContainsFunc(slices.Concat(o.Allow.Readable, o.Allow.Writable), func(path string) bool { return fullPath(path) == "" }):
+		return errors.New("temporal.WorkerOptions has a path in Allow that is neither absolute nor begins with ~/")
+	}
+	return o.Routing.Validate()
+}
+
 // Serve runs jobs from a task queue until ctx is done, and then ends those that
 // are running, which fail, and returns nil. First it ends whatever a killed
-// worker left behind in the same home.
+// worker left behind in the same home, and makes sure that its remote answers.
 //
 // Call [runner.Keeper] first in main, so that a job's timeout holds even if this
 // process is killed.
@@ -55,8 +91,15 @@ func Serve(ctx context.Context, c client.Client, opts WorkerOptions) error {
 	if err := s.endOrphans(); err != nil {
 		return err
 	}
+	queue := cmp.Or(opts.TaskQueue, DefaultTaskQueue)
+	if s.remote != nil {
+		queue = copiesQueue(queue)
+		if err := s.remote.reachable(ctx); err != nil && ctx.Err() == nil {
+			return err
+		}
+	}
 	fatal := make(chan error, 1)
-	w := worker.New(c, cmp.Or(opts.TaskQueue, DefaultTaskQueue), worker.Options{
+	w := worker.New(c, queue, worker.Options{
 		MaxConcurrentActivityExecutionSize: cmp.Or(opts.MaxJobs, 4),
 		WorkerStopTimeout:                  callTimeout,
 		OnFatalError: func(err error) {
@@ -92,9 +135,6 @@ type server struct {
 }
 
 func newServer(c client.Client, opts WorkerOptions) (*server, error) {
-	if opts.Home == "" || opts.Routing == nil || len(opts.Workspaces) == 0 || opts.MaxJobs < 0 {
-		return nil, errors.New("temporal.WorkerOptions needs Home, Routing and Workspaces, and a MaxJobs that is not negative")
-	}
 	a, err := newAuthority(opts)
 	if err != nil {
 		return nil, err
@@ -105,14 +145,25 @@ func newServer(c client.Client, opts WorkerOptions) (*server, error) {
 
 // available returns why a job cannot run here, or nothing.
 func (s *server) available(ctx context.Context, req request) (string, error) {
-	job, err := s.resolve(req)
-	if err == nil {
-		err = s.process.Available(ctx, job)
-	}
-	if err != nil {
+	if err := s.canRun(ctx, req); err != nil {
 		return onThisWorker(err).Error(), nil
 	}
 	return "", nil
+}
+
+func (s *server) canRun(ctx context.Context, req request) error {
+	if req.ProbeSandbox {
+		return s.process.CanSandbox(ctx)
+	}
+	jobs, err := s.resolve(req)
+	if err != nil {
+		return err
+	}
+	job := jobs[len(jobs)-1]
+	if req.Copy != nil && len(job.Argv) > 0 && realpath.Contains(job.Workspace, job.Argv[0]) {
+		return nil // the program comes with the job's files
+	}
+	return s.process.Available(ctx, job)
 }
 
 func onThisWorker(err error) error {
@@ -123,46 +174,69 @@ func onThisWorker(err error) error {
 var errShutdown = errors.New("the worker was shut down")
 
 func (s *server) run(ctx context.Context, req request) (result, error) {
-	job, err := s.resolve(req)
+	jobs, err := s.resolve(req)
 	if err != nil {
 		return newResult(refused(onThisWorker(err))), nil
 	}
-	mark, err := filelock.Open(ctx, filepath.Join(s.marks, job.ID), filelock.Exclusive)
+	mark, err := filelock.Open(ctx, filepath.Join(s.marks, req.ID), filelock.Exclusive)
 	if err != nil {
 		return newResult(refused(onThisWorker(err))), nil
 	}
 	defer s.forget(mark)
 
-	running, stop := context.WithCancelCause(ctx)
+	// wanted lasts while the server would take a result, and running while the job should go on.
+	wanted, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	running, stop := context.WithCancelCause(wanted)
 	defer stop(nil)
-	go func() { stop(s.heartbeat(running, req.heartbeat(), req.LostAfter)) }()
-	out, err := s.process.Run(running, job)
+	go func() { giveUp(s.heartbeat(wanted, req, stop)) }()
+
+	var out runner.Outcome
+	var files *copyResult
+	if req.Copy != nil {
+		out, files, err = s.runCopy(wanted, running, req, jobs)
+	} else {
+		out, err = s.process.Run(running, jobs[0])
+	}
 	if out.Status == runner.Cancelled && errors.Is(context.Cause(running), errShutdown) {
 		out.Status, out.Error = runner.Failed, errShutdown.Error()
 	}
-	return newResult(out), err
+	if out.Session != "" {
+		conversation, _ := s.session(req) // resolve has accepted it
+		conversation.id = out.Session
+		out.Session = conversation.String()
+	}
+	res := newResult(s.remote.maskOutcome(out))
+	res.Copy = files
+	return res, err
 }
 
-// heartbeat returns when the job should end. It calls the server itself, since
-// the SDK's own heartbeat either hears of a cancellation late or gives the job
-// up after one second of outage.
-func (s *server) heartbeat(ctx context.Context, interval, lostAfter time.Duration) error {
-	token := activity.GetInfo(ctx).TaskToken
+// heartbeat reports on a job until the server has given it up. It calls stop when
+// the job should end, and goes on, since sending the files back takes time.
+//
+// It calls the server itself, since the SDK's own heartbeat either hears of a
+// cancellation late or gives the job up after one second of outage.
+func (s *server) heartbeat(ctx context.Context, req request, stop context.CancelCauseFunc) error {
+	token, shutdown := activity.GetInfo(ctx).TaskToken, activity.GetWorkerStopChannel(ctx)
 	for heard := time.Now(); ; {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-activity.GetWorkerStopChannel(ctx):
-			return errShutdown
-		case <-time.After(interval):
+		case <-shutdown:
+			shutdown = nil
+			stop(errShutdown)
+		case <-time.After(req.heartbeat()):
 		}
-		beating, cancel := context.WithDeadline(ctx, heard.Add(lostAfter))
+		beating, cancel := context.WithDeadline(ctx, heard.Add(req.LostAfter))
 		err := s.client.RecordActivityHeartbeat(beating, token)
 		cancel()
 		switch {
+		case temporal.IsCanceledError(err):
+			stop(err)
+			heard = time.Now()
 		case err == nil:
 			heard = time.Now()
-		case temporal.IsCanceledError(err), notFound(err), time.Since(heard) >= lostAfter:
+		case notFound(err), time.Since(heard) >= req.LostAfter:
 			return err
 		}
 	}
@@ -178,7 +252,9 @@ func (s *server) endOrphans() error {
 	cancel()
 	for _, entry := range entries {
 		if mark, _ := filelock.TryOpen(filepath.Join(s.marks, entry.Name()), filelock.Exclusive); mark != nil {
-			_, _ = s.process.Reattach(cancelled, runner.Job{ID: entry.Name()}) // nobody awaits the outcome
+			for _, id := range []string{entry.Name(), rebuildID(entry.Name())} {
+				_, _ = s.process.Reattach(cancelled, runner.Job{ID: id}) // nobody awaits the outcome
+			}
 			s.forget(mark)
 		}
 	}
@@ -187,7 +263,8 @@ func (s *server) endOrphans() error {
 
 // forget removes a job's files. If it cannot, the mark stays for the next start.
 func (s *server) forget(mark *os.File) {
-	err := s.process.Remove(filepath.Base(mark.Name()))
+	id := filepath.Base(mark.Name())
+	err := errors.Join(s.process.Remove(id), s.process.Remove(rebuildID(id)), s.removeCopy(id))
 	filelock.Release(mark)
 	if err == nil {
 		_ = os.Remove(mark.Name())
