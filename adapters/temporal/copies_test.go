@@ -4,10 +4,13 @@ package temporal_test
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"net/http"
 	"net/http/cgi"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -67,6 +70,20 @@ func runIsContinuedMidJob(f fleet) {
 	p.NoErr(err)
 	p.ended(state, cueline.Complete)
 	p.Equal(p.file("answer")+p.read("starts"), "42\n.\n")
+}
+
+func runIsCancelledAfterACrash(f fleet) {
+	p := f.project()
+	m := p.machine()
+	p.run.Jobs = []envelope.JobSpec{isolated("only", "echo 42 >answer; "+waits)}
+	driver := p.start("run", orders{Run: p.run})
+	program := p.pid("program")
+	kill(driver)
+
+	state, err := cueline.Signal(p.t.Context(), "test", cueline.Cancel{}, p.run.options(p.driver(temporal.Options{}), p.opts.Routing))
+	p.NoErr(err)
+	p.ended(state, cueline.Cancelled)
+	p.True(!alive(program) && m.isClean() && p.file("answer") == "41\n")
 }
 
 func filesTravelByteForByte(f fleet) {
@@ -270,4 +287,51 @@ func resultCannotBeSentBack(f fleet) {
 	job := p.jobOf(p.finish(cueline.Blocked, isolated("job", "echo 42 >answer; echo worked")), "job")
 	p.holds(job.Error, "it ended as succeeded, but its files could not be brought back", "over quota")
 	p.True(job.Status == runner.Failed && job.Changes.Unknown != "" && job.Output == "worked\n" && p.file("answer") == "41\n")
+}
+
+func abandonedRefsAreDeleted(f fleet) {
+	p := f.project()
+	p.machine()
+	remembered := p.jobOf(p.finish(cueline.Complete, isolated("job", "true")), "job").ID
+	ours := "refs/cueline/" + strings.Fields(p.driver(temporal.Options{}).Origin())[1]
+	kept := []string{
+		ours + "/" + remembered + "/1000", // its driver may yet continue
+		fmt.Sprint(ours, "/starting/", time.Now().UnixMilli()),
+		"refs/cueline/other-namespace/forgotten/1000",
+		"refs/heads/main",
+	}
+	for _, ref := range append(kept, ours+"/forgotten/1000") {
+		p.addRef(ref)
+	}
+
+	opts := p.options(temporal.Options{}, isolated("job", "true"))
+	opts.RunID = "next"
+	_, err := cueline.Start(p.t.Context(), "Fix it.", opts)
+	p.NoErr(err)
+	p.holds(p.refs(), kept...)
+	p.Equal(strings.Count(p.refs(), "\n"), len(kept))
+}
+
+func crashBeforeTheWorkflow(f fleet) {
+	p := f.project()
+	r, job := p.driver(temporal.Options{}), p.job("sh", "true")
+	job.Writes, job.CopyOf, job.Origin = true, p.run.Workdir, r.Origin()
+	p.addRef(fmt.Sprintf("refs/cueline/%s/%s/%d", strings.Fields(job.Origin)[1], job.ID, time.Now().UnixMilli()))
+
+	_, err := f.runner(temporal.Options{}).Reattach(p.t.Context(), job)
+	p.True(errors.Is(err, runner.ErrLost) && strings.Contains(err.Error(), "this driver has no git remote") && p.refs() != "")
+	_, err = r.Reattach(p.t.Context(), job)
+	p.True(errors.Is(err, runner.ErrNotStarted))
+	p.Equal(p.refs(), "")
+}
+
+func exampleRuns(f fleet) {
+	testenv.Program(f.t, "git")
+	var out strings.Builder
+	cmd := exec.Command(os.Args[0], "example")
+	cmd.Stdout, cmd.Stderr = &out, os.Stderr
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + f.t.TempDir(), "TMPDIR=" + f.t.TempDir(), "TEMPORAL_ADDRESS=" + f.server.address}
+	startChild(f.t, cmd)
+	f.NoErr(cmd.Wait())
+	f.Equal(out.String(), "complete: answer, by the job right\n")
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 	"time"
@@ -225,20 +226,27 @@ func (c *localCopy) admit(ctx context.Context, commit string) error {
 	if err != nil {
 		return err
 	}
-	fold := func(path string) string {
+	fold := func(name string) string {
 		if c.rules.FoldCase {
-			return strings.ToLower(path) + "/"
+			return strings.ToLower(name)
 		}
-		return path + "/"
+		return name
 	}
-	rules, kept := c.rules.Root(c.dir), ignoredIn(c.dir, c.rules)
-	for _, path := range paths {
-		if rules.IgnoresPath(path, false) {
-			return fmt.Errorf("they include %q, which is ignored", path)
+	// inTheWay has each ignored path of the copy, under its own name and those of its folders.
+	inTheWay := map[string]string{}
+	for _, kept := range ignoredIn(c.dir, c.rules) {
+		for name := kept; name != "."; name = path.Dir(name) {
+			inTheWay[fold(name)] = kept
 		}
-		for _, other := range kept {
-			if a, b := fold(path), fold(other); strings.HasPrefix(a, b) || strings.HasPrefix(b, a) {
-				return fmt.Errorf("%q would replace the ignored %q", path, other)
+	}
+	rules := c.rules.Root(c.dir)
+	for _, name := range paths {
+		if rules.IgnoresPath(name, false) {
+			return fmt.Errorf("they include %q, which is ignored", name)
+		}
+		for part := name; part != "."; part = path.Dir(part) {
+			if kept, ok := inTheWay[fold(part)]; ok && (part == name || fold(part) == fold(kept)) {
+				return fmt.Errorf("%q would replace the ignored %q", name, kept)
 			}
 		}
 	}

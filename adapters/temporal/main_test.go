@@ -16,6 +16,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -48,6 +49,8 @@ func TestMain(m *testing.M) {
 		}
 	case "worker", "driver", "run":
 		err = play(role)
+	case "example":
+		Example_contest()
 	default:
 		os.Exit(inScratchHome(m))
 	}
@@ -168,8 +171,19 @@ func (s *devServer) start(t *testing.T) {
 
 func startChild(t *testing.T, cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	is.New(t).NoErr(cmd.Start())
-	t.Cleanup(func() { kill(cmd) })
+	// That signal comes when the starting thread ends, and a probe of the sandbox
+	// ends whichever thread it gets. So this one is kept for the child.
+	started, killed := make(chan error), make(chan struct{})
+	go func() {
+		runtime.LockOSThread()
+		started <- cmd.Start()
+		<-killed
+	}()
+	is.New(t).NoErr(<-started)
+	t.Cleanup(func() {
+		kill(cmd)
+		close(killed)
+	})
 }
 
 func kill(cmd *exec.Cmd) {

@@ -144,6 +144,10 @@ func (p *project) ended(state *cueline.State, want cueline.Status) *cueline.Stat
 
 func (p *project) refs() string { return p.sh(p.bare, "git for-each-ref") }
 
+func (p *project) addRef(name string) {
+	p.sh(p.bare, "git update-ref "+name+" $(git commit-tree -m sent $(git mktree </dev/null))")
+}
+
 func (p *project) file(name string) string {
 	data, _ := os.ReadFile(filepath.Join(p.run.Workdir, name))
 	return string(data)

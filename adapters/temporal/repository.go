@@ -81,8 +81,8 @@ func (r repository) files(ctx context.Context, commit string) (paths []string, _
 		if len(fields) == 4 && fields[1] == "tree" {
 			continue
 		}
-		if len(fields) != 4 || fields[1] != "blob" {
-			return nil, fmt.Errorf("%q is neither a file, a link nor a folder", path)
+		if len(fields) != 4 || fields[1] != "blob" || !filepath.IsLocal(path) {
+			return nil, fmt.Errorf("%q is neither a file nor a link inside the workspace", path)
 		}
 		size, err := strconv.ParseInt(fields[3], 10, 64)
 		if total += size; err != nil || size > maxFileBytes || total > maxTreeBytes {

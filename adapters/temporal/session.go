@@ -51,3 +51,10 @@ func (a authority) session(req request) (session, error) {
 	}
 	return s, nil
 }
+
+// nameSession adds to an agent's own id for a conversation where that is kept.
+func (a authority) nameSession(req request, id string) string {
+	s, _ := a.session(req) // the request was accepted
+	s.id = id
+	return s.String()
+}

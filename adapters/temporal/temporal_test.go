@@ -42,6 +42,7 @@ func TestOnAServer(t *testing.T) {
 
 		"ContestWithAKilledWorker":     contestWithAKilledWorker,
 		"RunIsContinuedMidJob":         runIsContinuedMidJob,
+		"RunIsCancelledAfterACrash":    runIsCancelledAfterACrash,
 		"FilesTravelByteForByte":       filesTravelByteForByte,
 		"LaterCheckGetsTheBuild":       laterCheckGetsTheBuild,
 		"SandboxedContest":             sandboxedContest,
@@ -49,6 +50,9 @@ func TestOnAServer(t *testing.T) {
 		"WorkerRefusesWhatIsNotItsOwn": workerRefusesWhatIsNotItsOwn,
 		"EachSideMustOptIn":            eachSideMustOptIn,
 		"CredentialsStayOutOfSight":    credentialsStayOutOfSight,
+		"AbandonedRefsAreDeleted":      abandonedRefsAreDeleted,
+		"CrashBeforeTheWorkflow":       crashBeforeTheWorkflow,
+		"ExampleRuns":                  exampleRuns,
 		"ResultCannotBeSentBack":       resultCannotBeSentBack,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -202,9 +202,7 @@ func (s *server) run(ctx context.Context, req request) (result, error) {
 		out.Status, out.Error = runner.Failed, errShutdown.Error()
 	}
 	if out.Session != "" {
-		conversation, _ := s.session(req) // resolve has accepted it
-		conversation.id = out.Session
-		out.Session = conversation.String()
+		out.Session = s.nameSession(req, out.Session)
 	}
 	res := newResult(s.remote.maskOutcome(out))
 	res.Copy = files
