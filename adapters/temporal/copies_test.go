@@ -69,7 +69,7 @@ func runIsContinuedMidJob(f fleet) {
 	state, err := cueline.Continue(p.t.Context(), "test", p.run.options(p.driver(temporal.Options{}), p.opts.Routing))
 	p.NoErr(err)
 	p.ended(state, cueline.Complete)
-	p.Equal(p.file("answer")+p.read("starts"), "42\n.\n")
+	p.Equal(p.answer()+p.read("starts"), "42\n.\n")
 }
 
 func runIsCancelledAfterACrash(f fleet) {
@@ -83,7 +83,7 @@ func runIsCancelledAfterACrash(f fleet) {
 	state, err := cueline.Signal(p.t.Context(), "test", cueline.Cancel{}, p.run.options(p.driver(temporal.Options{}), p.opts.Routing))
 	p.NoErr(err)
 	p.ended(state, cueline.Cancelled)
-	p.True(!alive(program) && m.isClean() && p.file("answer") == "41\n")
+	p.True(!alive(program) && m.isClean() && p.answer() == "41\n")
 }
 
 func filesTravelByteForByte(f fleet) {
@@ -159,7 +159,7 @@ func cancelledJobSendsItsWork(f fleet) {
 	p.NoErr(err)
 	job := p.jobOf(wait(cueline.Blocked), "job")
 	p.True(job.Status == runner.Cancelled && !alive(program) && m.isClean())
-	p.Equal(job.Changes.Files[0].Path+" "+p.file("answer"), "answer 41\n")
+	p.Equal(job.Changes.Files[0].Path+" "+p.answer(), "answer 41\n")
 }
 
 func workerRefusesWhatIsNotItsOwn(f fleet) {
@@ -271,7 +271,7 @@ func credentialsStayOutOfSight(f fleet) {
 		p.True(!strings.Contains(history+job.Output, unwanted))
 	}
 	p.sh(p.run.Home, "! grep -r sesame .")
-	p.True(p.file("answer") == "42\n" && refusals.Load() > 2)
+	p.True(p.answer() == "42\n" && refusals.Load() > 2)
 
 	p.opts.Remote = strings.Replace(p.opts.Remote, "dummy", "wrong", 1)
 	err := p.driver(temporal.Options{}).Available(p.t.Context(), runner.Job{Writes: true, CopyOf: p.run.Workdir})
@@ -286,7 +286,7 @@ func resultCannotBeSentBack(f fleet) {
 	p.NoErr(os.WriteFile(filepath.Join(p.bare, "hooks", "update"), []byte("#!/bin/sh\necho over quota; echo $2 $3 | grep -q 0000000000\n"), 0o700))
 	job := p.jobOf(p.finish(cueline.Blocked, isolated("job", "echo 42 >answer; echo worked")), "job")
 	p.holds(job.Error, "it ended as succeeded, but its files could not be brought back", "over quota")
-	p.True(job.Status == runner.Failed && job.Changes.Unknown != "" && job.Output == "worked\n" && p.file("answer") == "41\n")
+	p.True(job.Status == runner.Failed && job.Changes.Unknown != "" && job.Output == "worked\n" && p.answer() == "41\n")
 }
 
 func abandonedRefsAreDeleted(f fleet) {

@@ -148,8 +148,8 @@ func (p *project) addRef(name string) {
 	p.sh(p.bare, "git update-ref "+name+" $(git commit-tree -m sent $(git mktree </dev/null))")
 }
 
-func (p *project) file(name string) string {
-	data, _ := os.ReadFile(filepath.Join(p.run.Workdir, name))
+func (p *project) answer() string {
+	data, _ := os.ReadFile(filepath.Join(p.run.Workdir, "answer"))
 	return string(data)
 }
 

@@ -141,3 +141,19 @@ func TestALateWorkerCannotBringItsRefBack(t *testing.T) {
 	s.True(s.r.remote.advance(ctx, store, s.req.Ref, s.req.Commit, late) != nil)
 	s.Equal(s.sh(s.bare, "git for-each-ref"), "")
 }
+
+func TestALocalJobSeesNoCredentialsOfTheRemote(t *testing.T) {
+	const token = "dummy-token-of-some-length"
+	is := is.New(t)
+	t.Setenv("TOKEN", token)
+	for _, address := range []string{"http://me:" + token + "@127.0.0.1/trees", "http://" + token + "@127.0.0.1/trees"} {
+		t.Setenv("TREES", address)
+		remote, err := parseRemote(address)
+		is.NoErr(err)
+		is.Equal(remote.url, "http://127.0.0.1/trees")
+		job := runner.Job{ID: "job", Argv: []string{"sh", "-c", `echo "$TOKEN|$TREES|` + token + `"`}}
+		out, err := local{runner.NewProcess(t.TempDir()), remote}.run(t.Context(), job)
+		is.NoErr(err)
+		is.Equal(out.Output, "||[masked]\n")
+	}
+}
