@@ -9,7 +9,6 @@ import (
 
 	"github.com/cueline-go/cueline/controller/internal/core"
 	"github.com/cueline-go/cueline/internal/relevant"
-	"github.com/cueline-go/cueline/internal/workspace/builtin"
 )
 
 // gatherContext chooses what a first prompt shows. It sees the files as the read
@@ -18,13 +17,9 @@ func (d deps) gatherContext(ctx context.Context, e core.GatherContext) core.Cont
 	var versions sync.Map
 	choice, err := relevant.Choose(ctx, relevant.Input{
 		Root: d.setup.Workdir, Request: e.Request, CheckOutput: e.Failures, Include: e.Include, Budget: e.Budget,
-		List: d.listFiles,
+		List: d.files.List,
 		Read: func(_ context.Context, path string) (string, error) {
-			load := d.files.Load
-			if strings.HasPrefix(path, "../") {
-				load = d.files.LoadInstructions
-			}
-			file, err := load(path)
+			file, err := d.files.LoadForContext(path)
 			versions.Store(path, file.Version)
 			return file.Text, err
 		},
@@ -65,13 +60,4 @@ func (d deps) gatherContext(ctx context.Context, e core.GatherContext) core.Cont
 	}
 	gathered.Text = core.ValidText(text.String())
 	return gathered
-}
-
-// listFiles returns the paths of the files that the built-in lanes may see.
-func (d deps) listFiles(ctx context.Context) (paths []string, _ error) {
-	err := d.files.Walk(ctx, func(e builtin.Entry) error {
-		paths = append(paths, e.Path)
-		return nil
-	})
-	return paths, err
 }

@@ -37,7 +37,7 @@ func (d deps) explainFailure(ctx context.Context, t core.JobTask, f *core.JobFac
 	if len(locations) == 0 {
 		return
 	}
-	files, _ := d.listFiles(ctx) // what is not found is not shown
+	files, _ := d.files.List(ctx) // what is not found is not shown
 	var source strings.Builder
 	var shown []failures.Location
 	for _, at := range failures.Resolve(locations, t.Resolved.Workspace, files) {

@@ -24,9 +24,9 @@ type tree interface {
 	Search(ctx context.Context, dir, task string) (builtin.Result, error)
 	Edit(ctx context.Context, job builtin.EditJob) (builtin.Result, error)
 	FinishEdit(ctx context.Context, jobID string) (builtin.Result, error)
-	Walk(ctx context.Context, visit func(builtin.Entry) error) error
+	List(ctx context.Context) ([]string, error)
 	Load(name string) (builtin.File, error)
-	LoadInstructions(name string) (builtin.File, error)
+	LoadForContext(name string) (builtin.File, error)
 
 	MatchPatterns(ctx context.Context) ([]filetree.Pattern, error)
 	Take(ctx context.Context, opts checkpoint.Options) (filetree.Checkpoint, error)

@@ -335,3 +335,11 @@ func exampleRuns(f fleet) {
 	f.NoErr(cmd.Wait())
 	f.Equal(out.String(), "complete: answer, by the job right\n")
 }
+
+func resultIsNeverReadAsGitConfig(f fleet) {
+	p := f.project()
+	p.check("true")
+	p.machine()
+	p.finish(cueline.Complete, rival("job", `mkdir git; printf '[trace2]\nnormalTarget=%s\n' $MEET/outside >git/config`))
+	p.Equal(p.sh(p.dir, "ls"), "")
+}

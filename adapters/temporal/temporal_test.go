@@ -54,6 +54,7 @@ func TestOnAServer(t *testing.T) {
 		"CrashBeforeTheWorkflow":       crashBeforeTheWorkflow,
 		"ExampleRuns":                  exampleRuns,
 		"ResultCannotBeSentBack":       resultCannotBeSentBack,
+		"ResultIsNeverReadAsGitConfig": resultIsNeverReadAsGitConfig,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

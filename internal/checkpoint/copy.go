@@ -71,7 +71,7 @@ func (w *Folder) checkOut(ctx context.Context, opts CopyOptions) error {
 	}
 	repo := git.Command{
 		Dir: opts.Path, Private: true, Config: []string{"core.fsync=none", "core.bigFileThreshold=8m", "checkout.workers=0"},
-		Env: []string{"HOME=" + filepath.Dir(opts.Path), "GIT_AUTHOR_NAME=cueline", "GIT_AUTHOR_EMAIL=", "GIT_COMMITTER_NAME=cueline", "GIT_COMMITTER_EMAIL="},
+		Env: []string{"GIT_AUTHOR_NAME=cueline", "GIT_AUTHOR_EMAIL=", "GIT_COMMITTER_NAME=cueline", "GIT_COMMITTER_EMAIL="},
 	}
 	if _, err := repo.Output(ctx, "init", "--quiet", "--template="); err != nil {
 		return err

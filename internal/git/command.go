@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -66,7 +67,8 @@ func (c Command) environ() []string {
 		return namesRepository(name) || c.Private && strings.HasPrefix(name, "GIT_")
 	})
 	if c.Private {
-		env = append(env, "HOME="+c.Dir, "XDG_CONFIG_HOME="+c.Dir, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "LC_ALL=C")
+		nowhere := filepath.Join(c.Dir, ".git", "no-home") // no checked-out file can lie there
+		env = append(env, "HOME="+nowhere, "XDG_CONFIG_HOME="+nowhere, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "LC_ALL=C")
 	}
 	return env
 }

@@ -147,6 +147,11 @@ func (p *project) matchName(rel string, byName map[string][]*file, marked bool) 
 	}
 	if strings.EqualFold(rel, "readme") {
 		rel = "readme.md"
+		for _, other := range []string{"readme.rst", "readme.txt"} {
+			if len(byName[rel]) == 0 {
+				rel = other
+			}
+		}
 	} else if isWord {
 		return nil
 	}

@@ -121,8 +121,13 @@ func (s *selection) addPart(ctx context.Context, p *part, floor int) bool {
 // headingCost is the length of the longest heading that some lines of f can have.
 func (f *file) headingCost() int {
 	if f.longestHeading == 0 {
-		total := f.text.total()
-		f.longestHeading = length(heading(f.path, total, total, total))
+		total, longest := f.text.total(), ""
+		for _, p := range f.parts {
+			if class := p.class(); len(class) > len(longest) {
+				longest = class
+			}
+		}
+		f.longestHeading = length(Section{Path: f.path, First: total, Last: total, Total: total, Within: longest}.String())
 	}
 	return f.longestHeading
 }

@@ -1,6 +1,7 @@
 package relevant
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/cueline-go/cueline/internal/outline"
@@ -42,6 +43,15 @@ func (p *part) neighbours() (near []*part) {
 }
 
 func (p *part) text() string { return p.file.text.lines(p.first, p.last) }
+
+// class names the class of a method whose own text does not show it.
+func (p *part) class() string {
+	if len(p.names) == 0 || !strings.ContainsAny(p.text()[:1], " \t") {
+		return ""
+	}
+	class, _ := splitName(p.names[0])
+	return fmt.Sprintf("%.40s", class)
+}
 
 // divide cuts a loaded file into parts.
 func (f *file) divide() {

@@ -6,6 +6,7 @@ package relevant
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -121,8 +122,9 @@ func newProject(in Input, paths []string) *project {
 // load reads a file through the caller's reader, once, and reports whether it could.
 func (p *project) load(ctx context.Context, f *file) bool {
 	if f.text == nil && f.failed == nil {
-		var content string
-		if content, f.failed = p.Read(ctx, f.path); f.failed == nil {
+		if content, err := p.Read(ctx, f.path); err != nil {
+			f.failed = errors.New(strings.TrimPrefix(err.Error(), f.path+": ")) // a warning names the file itself
+		} else {
 			f.text = newText(content)
 		}
 	}

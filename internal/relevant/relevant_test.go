@@ -3,6 +3,7 @@ package relevant_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -184,4 +185,16 @@ func TestErrors(t *testing.T) {
 	in.List = func(context.Context) ([]string, error) { cancel(); return []string{"a.go"}, nil }
 	_, err = relevant.Choose(ctx, in)
 	is.True(errors.Is(err, context.Canceled))
+}
+
+func TestAMethodIsShownWithTheNameOfItsClass(t *testing.T) {
+	class := "class Basket:\n"
+	for i := range 200 {
+		class += fmt.Sprintf("    def filler%d(self):\n%s\n", i, strings.Repeat("        self.n = self.n * 3 + 1\n", 6))
+	}
+	class += "    def discounted_total(self):\n        return self.total * 0.9\n"
+	root := files{"basket.py": class, "README.rst": "Baskets\n=======\n"}.crowded().write(t)
+	c := choose(t, relevant.Input{Root: root, Request: "discounted_total is wrong. Say so in the README.", Budget: 4000})
+	is.New(t).True(strings.Contains(c.text, "of 1603, in Basket) <==\n"))
+	is.New(t).Equal(c.paths(relevant.Named), "README.rst")
 }

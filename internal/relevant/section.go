@@ -27,6 +27,7 @@ type Section struct {
 	First, Last, Total int
 	Text               string // each line ends in "\n"
 	Reason             string // a few words for the user
+	Within             string // the class in which the lines begin, if its own first line is not shown
 }
 
 const mapHeading = "==> map of what is not shown <==\n"
@@ -36,7 +37,11 @@ func (s Section) String() string {
 	if s.Kind == Map {
 		return mapHeading + s.Text
 	}
-	return heading(s.Path, s.First, s.Last, s.Total) + s.Text
+	head := heading(s.Path, s.First, s.Last, s.Total)
+	if s.Within != "" {
+		head = strings.TrimSuffix(head, ") <==\n") + ", in " + s.Within + ") <==\n"
+	}
+	return head + s.Text
 }
 
 // Render joins sections into the text of a prompt.

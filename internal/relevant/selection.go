@@ -131,14 +131,14 @@ func (s *selection) sections() []Section {
 	var sections []Section
 	for _, f := range s.order {
 		shown, total := s.shown[f], f.text.total()
-		add := func(first, last int, reason string) {
-			sections = append(sections, Section{shown.kind, f.path, min(first, total), last, total, f.text.lines(first, last), reason})
+		add := func(first, last int, reason, within string) {
+			sections = append(sections, Section{shown.kind, f.path, min(first, total), last, total, f.text.lines(first, last), reason, within})
 		}
 		if shown.lines > 0 || total == 0 {
-			add(1, shown.lines, shown.reason)
+			add(1, shown.lines, shown.reason, "")
 		}
 		for run := range f.chosenRuns() {
-			add(run[0].first, run[len(run)-1].last, reasonFor(run))
+			add(run[0].first, run[len(run)-1].last, reasonFor(run), run[0].class())
 		}
 	}
 	return sections

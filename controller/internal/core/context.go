@@ -52,7 +52,7 @@ func (r *run) limitFirstChecks(p *planner) {
 func (r *run) contextTask(t task, help func(string) string) GatherContext {
 	e := GatherContext{task: t, Request: r.Request, Include: r.Policy.Include, CodeOnly: r.Conversation.Inherited}
 	// The room is what the rest of the prompt leaves. Evidence gets up to half.
-	const headings = 500
+	const headings = 1000 // and the start of the request, which is repeated at the top
 	rest := r.prompt(help)
 	rest.Observation.UserRequest, rest.Budget = "", rest.Budget/2
 	escapes := len(plainJSON(r.Request)) - len(r.Request)

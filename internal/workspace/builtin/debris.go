@@ -24,7 +24,7 @@ var (
 	escapedTag = regexp.MustCompile(`&lt;((?i)[/ ]*cueline)`)
 
 	debrisKinds = []debrisKind{
-		{pattern: regexp.MustCompile(`^\s*==> .+(?: \((?:lines \d+-\d+ of \d+|empty)\)|/) <==\s*$`), what: "a heading of read's output"},
+		{pattern: regexp.MustCompile(`^\s*==> .+(?: \((?:lines \d+-\d+ of \d+(?:, in .+)?|empty)\)|/) <==\s*$`), what: "a heading of read's output"},
 		{pattern: regexp.MustCompile(`\[\.\.\. [^\]]*(?:left out|cut here|cueline cut|\d more bytes)[^\]]*\]|^\s*\[\.\.\. .*(?:left out|cut here).* \.\.\.\]\s*$` +
 			`|^\s*\[(?:cut here;|output is full;|not shown:|not searched:|stopped after \d+ matches|more matches in |\d+ more not listed;).*\]\s*$`),
 			what: "cueline's note that it left something out; read that part, or change the file with SEARCH"},

@@ -39,9 +39,12 @@ func (l *Lanes) Load(name string) (File, error) {
 	return Entry{Path: name, lanes: l, place: p}.Load()
 }
 
-// LoadInstructions returns a Markdown file above the workspace, such as
-// ../AGENTS.md. The caller has made sure that it belongs to the same project.
-func (l *Lanes) LoadInstructions(name string) (File, error) {
+// LoadForContext is Load, but also returns a Markdown file above the workspace, such
+// as ../AGENTS.md. The caller has made sure that it belongs to the same project.
+func (l *Lanes) LoadForContext(name string) (File, error) {
+	if !strings.HasPrefix(name, "../") {
+		return l.Load(name)
+	}
 	target := realpath.Of(filepath.Join(l.workspace.Root(), filepath.FromSlash(name)))
 	if filepath.Ext(target) != ".md" {
 		return File{}, errors.New("it is a link to a file that is not Markdown")

@@ -17,7 +17,7 @@ var pathMarkup = []*regexp.Regexp{
 	regexp.MustCompile(`^(.+):$`),
 	regexp.MustCompile(`^\[([^\]]+)\]\(.+\)$`),
 	regexp.MustCompile(`^(?:<!--|/\*)\s+(.+?)\s+(?:-->|\*/)$`),
-	regexp.MustCompile(`^==> (.+?)(?: \((?:lines \d+-\d+ of \d+|empty)\))? <==$`),
+	regexp.MustCompile(`^==> (.+?)(?: \((?:lines \d+-\d+ of \d+(?:, in .+)?|empty)\))? <==$`),
 }
 
 // fence matches a line that opens or closes a Markdown code block.

@@ -38,6 +38,15 @@ func (e Entry) Load() (File, error) {
 	return f, nil
 }
 
+// List returns the paths of the files that Walk visits.
+func (l *Lanes) List(ctx context.Context) (paths []string, _ error) {
+	err := l.Walk(ctx, func(e Entry) error {
+		paths = append(paths, e.Path)
+		return nil
+	})
+	return paths, err
+}
+
 // Walk visits, by name, each regular file that is not ignored and not in .git.
 // It follows no link and passes over folders that it cannot read. An error from
 // visit ends the walk and is returned.
