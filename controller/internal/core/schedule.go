@@ -68,6 +68,7 @@ func (r *run) startJobs(p *planner) {
 	}
 
 	blocked := false // by a writer that comes first
+	waitForRunning := waitForReaders
 	for _, j := range r.watched {
 		// A job that cueline adds for an earlier one takes that one's place in the order.
 		if j.Status != runner.Pending || j.Kind == runstate.MergeJob || blocked && j.For == "" {
@@ -75,7 +76,11 @@ func (r *run) startJobs(p *planner) {
 		}
 		ready := !slices.ContainsFunc(r.named(j.Spec.After), func(before *job) bool { return r.settled(before).Active() })
 		if Writes(j.Job) {
-			if blocked = true; ready && !waitForReaders && !preparing && len(p.Record) == 0 && (j.For != "" || r.heldJob() == nil && r.pendingSuccessor() == nil) {
+			turn := !waitForReaders && r.heldJob() == nil && r.pendingSuccessor() == nil
+			if j.For != "" {
+				turn = !waitForRunning // a pending job may itself be waiting for this one
+			}
+			if blocked = true; ready && turn && !preparing && len(p.Record) == 0 {
 				r.prepare(p, j)
 				return
 			}
