@@ -2,7 +2,10 @@
 // controller and the commands that come back. It does no I/O.
 package envelope
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Protocol is the name that every observation and command carries.
 const Protocol = "cueline/0.1"
@@ -66,9 +69,9 @@ const (
 type JobSpec struct {
 	// A controller may leave out Key, and Mode if the lane has only one. An
 	// accepted command has both.
-	Key  string `json:"job_key,omitempty"`
+	Key  string `json:"job_key"`
 	Lane string `json:"lane"`
-	Mode Mode   `json:"mode,omitempty"`
+	Mode Mode   `json:"mode"`
 	Task string `json:"task"`
 	// Required is true when nil.
 	Required *bool `json:"required,omitempty"`
@@ -113,5 +116,7 @@ func (j JobSpec) Timeout() time.Duration {
 // Envelope returns the command as a controller should write it: between its
 // tags, inside a code fence.
 func (c Command) Envelope() string {
-	return "```json\n" + openControl + encode(c) + closeControl + "\n```"
+	// A job's key and mode are optional. Quotes inside a text are escaped, so no text matches.
+	object := strings.NewReplacer(`"job_key":"",`, "", `"mode":"",`, "").Replace(encode(c))
+	return "```json\n" + openControl + object + closeControl + "\n```"
 }
