@@ -65,12 +65,12 @@ func (d deps) runJob(ctx context.Context, e core.RunJob, lease *workspace.Lease)
 	if t.Copy != nil {
 		d = d.inCopy(t.Copy.Path)
 	}
-	if !e.Start {
+	if !e.Fresh {
 		result = d.reattach(ctx, t)
 	}
-	late := !errors.Is(result.err, runner.ErrNotStarted)
-	if !late {
-		if !e.Start && core.Writes(t.Job) && ctx.Err() == nil {
+	startedEarlier := !errors.Is(result.err, runner.ErrNotStarted)
+	if !startedEarlier {
+		if !e.Fresh && core.Writes(t.Job) && ctx.Err() == nil {
 			var halt *Error
 			if t, lease, halt = d.lockAndCheckpoint(ctx, t); halt != nil && ctx.Err() == nil {
 				return taskResult{halt: halt}
@@ -79,7 +79,7 @@ func (d deps) runJob(ctx context.Context, e core.RunJob, lease *workspace.Lease)
 		switch {
 		case stopOf(ctx) != nil:
 			result = ran{Outcome: runner.Outcome{Status: runner.Cancelled}}
-		case ctx.Err() != nil && !e.Start:
+		case ctx.Err() != nil && !e.Fresh:
 			result.err = runner.ErrDetached
 		default:
 			result = d.startJob(ctx, t, lease)
@@ -89,7 +89,7 @@ func (d deps) runJob(ctx context.Context, e core.RunJob, lease *workspace.Lease)
 		lease.Leave()
 		return taskResult{}
 	}
-	f := core.JobFacts{Outcome: result.Outcome, Err: result.err, Shown: result.shown, Stop: stopOf(ctx), Late: late}
+	f := core.JobFacts{Outcome: result.Outcome, Err: result.err, Shown: result.shown, Stop: stopOf(ctx), Late: startedEarlier}
 	if t.Builtin == "" {
 		d.env.Refresh() // the job may have written a .env file, and printed it
 	}

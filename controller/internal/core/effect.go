@@ -45,6 +45,7 @@ type Plan struct {
 	// them and asks again, and the rest of the plan is empty.
 	Record []Payload
 	// Start holds the effects to start, once all that was recorded is on disk.
+	// Only a [Lookup] may start sooner.
 	Start []Effect
 	// Stop holds the tasks to cancel, each with the cause: [ErrNotNeeded], a
 	// [*JobStop] or runner.ErrDetached. It may name a task of Start.
@@ -145,9 +146,9 @@ type PrepareJob struct {
 type RunJob struct {
 	task
 	JobTask
-	// Start says that the job has certainly not been started. Otherwise it may
+	// Fresh says that the job has certainly not been started. Otherwise it may
 	// have been, and the driver must first ask the runner about it.
-	Start bool
+	Fresh bool
 }
 
 // Checkpoint looks at the workspace for the gate, while no other run is writing.

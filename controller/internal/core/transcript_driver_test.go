@@ -162,7 +162,7 @@ func describe(effect core.Effect) string {
 	case core.PrepareJob:
 		return name + " " + e.Job.Spec.Key
 	case core.RunJob:
-		return name + " " + e.Job.Spec.Key + map[bool]string{false: ": first ask the runner, since the job may have been started"}[e.Start]
+		return name + " " + e.Job.Spec.Key + map[bool]string{false: ": first ask the runner, since the job may have been started"}[e.Fresh]
 	}
 	return name
 }

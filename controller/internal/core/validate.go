@@ -135,8 +135,8 @@ func (r *run) validateWindow(c envelope.Command, found *faults) {
 	}
 }
 
-// validateJob holds the rules for a job's fields that depend on the run. Their
-// types and limits are in envelope/schema/command.json.
+// validateJob holds the rules that involve several fields, or the run. Each field's
+// type and limits are in envelope/schema/command.json.
 func (r *run) validateJob(c envelope.Command, spec envelope.JobSpec, found *faults) {
 	if spec.Mode == envelope.Work && r.Policy.Work == runstate.WorkDeny {
 		found.add(faultWorkDenied, "job %s: this run is read-only, so only advise jobs can run", spec.Key)
