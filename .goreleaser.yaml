@@ -23,3 +23,6 @@ archives:
 
 changelog:
   disable: true
+
+release:
+  github: {owner: cueline-go, name: cueline}

@@ -32,11 +32,17 @@ const (
 	privilegeComplaints = "no new privileges|bwrap: |effective uid is not 0|newuidmap|snap-confine"
 )
 
-// find returns where the first of the phrases is in text, or -1 and -1.
+// find returns where the first of the phrases is in text, or -1 and -1. A phrase
+// must begin a word: "modulenotfounderror" is no ENOTFOUND.
 func find(text, phrases string) (start, end int) {
 	for phrase := range strings.SplitSeq(phrases, "|") {
-		if i := strings.Index(text, phrase); i >= 0 {
-			return i, i + len(phrase)
+		for i := 0; ; i++ {
+			next := strings.Index(text[i:], phrase)
+			if i += next; next < 0 {
+				break
+			} else if i == 0 || text[i-1] < 'a' || text[i-1] > 'z' {
+				return i, i + len(phrase)
+			}
 		}
 	}
 	return -1, -1
@@ -83,7 +89,7 @@ func (l *Limits) Explain(output string) string {
 		}
 	}
 	slices.Reverse(found)
-	switch lower := lowerASCII(output); {
+	switch lower := lowerASCII(strings.Join(lines, "\n")); {
 	case l.tool != nil && !l.Network && (mentions(lower, networkComplaints) || strings.Contains(lower, "reading file://") && strings.Contains(lower, "/cache/download/")):
 		found = append(found, `the job had no network, not even the host's ports; a job that needs it must ask with "network": true`)
 	case l.tool == nil && mentions(lower, privilegeComplaints):

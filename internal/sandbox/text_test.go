@@ -62,3 +62,9 @@ func TestDenialsAsToolsPrintThem(t *testing.T) {
 		is.Equal(l.Explain(output), "")
 	}
 }
+
+func TestAComplaintMustBeginAWord(t *testing.T) {
+	is := is.New(t)
+	is.True(!mentions("modulenotfounderror: no module named 'pretend'", networkComplaints))
+	is.True(mentions("modulenotfounderror, then getaddrinfo enotfound registry", networkComplaints))
+}
