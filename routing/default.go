@@ -35,7 +35,7 @@ func (c *Config) WithRunLane() *Config {
 	with := *c
 	with.Lanes = map[string]Lane{"run": {
 		Description: "Runs the task as a bash script, in a sandbox. Its status is the last command's, so begin with set -e. " +
-			"It can write $TMPDIR and, in work mode, the workspace, but not git's config or hooks. " +
+			"It can write $TMPDIR and, in work mode (which most test runners need), the workspace, but not git's config or hooks. " +
 			"It has no credentials, and no network unless the job asks for it.",
 		Candidates: []Candidate{{ID: "run", Argv: []string{"bash", taskPlaceholder}, TaskInput: TaskAsScript, UseSandbox: true}},
 	}}

@@ -80,7 +80,7 @@ func (l *Limits) Explain(output string) string {
 		}
 		complaints++
 		path := pathNear(lines[i][:start], lines[i][end:len(lower)], lines[max(0, i-3):i])
-		if path == "" {
+		if strings.Trim(path, `'"`) == "" { // as in Node's line "code: 'EROFS',"
 			continue
 		}
 		path = l.expand(path, l.Dir)
@@ -162,6 +162,8 @@ func (l *Limits) explainPath(path, complaint string) string {
 		return fmt.Sprintf("%s denied access to %q, which is cueline's own and cannot be allowed", who, path)
 	case access == writable && (!rule.fixed || rulePath != target), !refusedWrite && (access != hidden || rule.access == readOnly):
 		return ""
+	case refusedWrite && !l.Writes && within(target, realpath.Of(l.Workspace)):
+		return fmt.Sprintf("%s denied a write to %q: this job may only read that folder; one in work mode can write it", who, path)
 	case refusedWrite && within(target, l.mustNotWrite()...):
 		return fmt.Sprintf("%s denied a write to %q: this job may only read that folder", who, path)
 	case refusedWrite && (canMount || access != hidden):
