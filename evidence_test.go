@@ -126,3 +126,10 @@ func TestNoCutExposesPartOfASecret(t *testing.T) {
 		}
 	}
 }
+
+func TestAChatGetsNoColoursAndNoSecretThatTheySplit(t *testing.T) {
+	t.Setenv("SHOP_TOKEN", "swordfish-swordfish")
+	g := onDisk(t, fake.Dispatch(advise("grep", `printf '\033[31mFAIL\033[0m sword\033[1mfish-swordfish'`)), fake.Complete("Done."))
+	g.opts.Policy.Evidence = cueline.EvidencePlain
+	g.Equal(g.completes(g.start()).Jobs[0].Output, "FAIL [masked]")
+}

@@ -14,7 +14,7 @@ type line struct {
 }
 
 func newLine(number int, text string) line {
-	shown := strings.TrimRight(withoutColours(text), " \t\r\n")
+	shown := strings.TrimRight(WithoutColours(text), " \t\r\n")
 	shown = shown[strings.LastIndexByte(shown, '\r')+1:]
 	if strings.HasPrefix(shown, `{"Time":`) || strings.HasPrefix(shown, `{"ImportPath":`) { // go test -json
 		var event struct{ Output string }
@@ -26,9 +26,9 @@ func newLine(number int, text string) line {
 	return line{number, text, plain, len(shown) - len(plain)}
 }
 
-// withoutColours drops the escapes that start with "ESC [". The library that
+// WithoutColours drops the escapes that start with "ESC [". The library that
 // internal/display uses for this is too slow to start for envelope to link it.
-func withoutColours(text string) string {
+func WithoutColours(text string) string {
 	before, rest, found := strings.Cut(text, "\x1b[")
 	if !found {
 		return text

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/cueline-go/cueline/controller/runstate"
+	"github.com/cueline-go/cueline/internal/failures"
 	"github.com/cueline-go/cueline/internal/filetree"
 	"github.com/cueline-go/cueline/runner"
 )
@@ -44,12 +45,14 @@ type JobTask struct {
 	before *treeReport
 	// rewrote says that the job is a check whose last run changed tracked files.
 	rewrote bool
+	// forChat says that a chat model reads the output, to which colours are noise.
+	forChat bool
 	// gitWas is, in format 1, the digest of git's config and hooks that the job may put back.
 	gitWas string
 }
 
 func (r *run) jobTask(j *job) JobTask {
-	t := JobTask{Baseline: r.baseline(), Job: j.Job, Dir: j.Route.Dir, Owns: j.Route.Owns, FromNode: j.FromNode, runID: r.RunID}
+	t := JobTask{Baseline: r.baseline(), Job: j.Job, Dir: j.Route.Dir, Owns: j.Route.Owns, FromNode: j.FromNode, runID: r.RunID, forChat: r.plainEvidence()}
 	if r.Format == 1 && j.TreeBefore != "" {
 		t.Latest.Tree, t.Latest.Git = j.TreeBefore, j.GitBefore
 	}
@@ -161,11 +164,15 @@ func (t JobTask) Ended(f JobFacts, mask Mask) Payload {
 	o.Error = strings.ReplaceAll(o.Error, "cueline continue RUN ", "cueline continue "+t.runID+" ")
 
 	e.Status, e.ExitCode, e.Error, e.TreeBefore = o.Status, o.ExitCode, o.Error, t.Job.TreeBefore
-	e.Output, e.OutputSize, e.OutputSHA256 = evidence(o, mask)
+	clean := mask
+	if t.forChat && t.Builtin == "" { // before masking, since a colour may split a secret
+		clean = func(text string) string { return mask(failures.WithoutColours(text)) }
+	}
+	e.Output, e.OutputSize, e.OutputSHA256 = evidence(o, clean)
 	e.Model, e.InputTokens, e.OutputTokens = mask.brief(o.Model), o.InputTokens, o.OutputTokens
 	e.Session, e.Source = firstBytes(ValidText(f.Outcome.Session), maxMessage), f.Source
 	if f.Failures != "" {
-		e.Output = withFailures(e.Output, mask(f.Failures))
+		e.Output = withFailures(e.Output, clean(f.Failures))
 	}
 	e.FinishedAt = o.FinishedAt.UTC().Truncate(time.Millisecond)
 	if f.Tree != nil && t.Copy != nil {
