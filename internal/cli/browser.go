@@ -73,11 +73,11 @@ func (a *app) loginCommand() *cobra.Command {
 			return err
 		}
 		defer page.Close()
-		a.err.println("Opening ChatGPT. Sign in there; the window closes by itself.")
+		a.err.Println("Opening ChatGPT. Sign in there; the window closes by itself.")
 		if err := page.Login(ctx); err != nil {
 			return err
 		}
-		a.out.println(`Signed in. Start a run with: cueline run "REQUEST"`)
+		a.out.Println(`Signed in. Start a run with: cueline run "REQUEST"`)
 		return nil
 	})
 }

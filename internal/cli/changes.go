@@ -9,6 +9,8 @@ import (
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/controller"
+	"github.com/cueline-go/cueline/internal/cli/terminal"
+	"github.com/cueline-go/cueline/internal/cli/view"
 	"github.com/cueline-go/cueline/internal/display"
 )
 
@@ -32,11 +34,11 @@ func (a *app) diffCommand() *cobra.Command {
 			if job, ok := state.Job(name); ok {
 				changes = job.Changes
 			}
-			return a.out.printJSON(struct {
+			return a.out.PrintJSON(struct {
 				Changes cueline.Changes `json:"changes"`
 				Patch   string          `json:"patch"`
 			}{changes, patch.String()})
-		case !a.out.terminal:
+		case !a.out.IsTerminal:
 			return diff(a.out)
 		}
 		patch, writer := io.Pipe()
@@ -50,8 +52,8 @@ func (a *app) patchLine(line string) string {
 	if line == "" {
 		return ""
 	}
-	look := map[byte]style{'+': green, '-': red, '@': cyan, 'd': bold}[line[0]]
-	return a.out.paint(look, strings.TrimSuffix(display.Reveal(line), "\n")) + "\n"
+	look := map[byte]terminal.Style{'+': terminal.Green, '-': terminal.Red, '@': terminal.Cyan, 'd': terminal.Bold}[line[0]]
+	return a.out.Paint(look, strings.TrimSuffix(display.Reveal(line), "\n")) + "\n"
 }
 
 func (a *app) undoCommand() *cobra.Command {
@@ -80,12 +82,12 @@ func (a *app) undoCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case a.json:
-			return a.out.printJSON(changes)
+			return a.out.PrintJSON(changes)
 		case changes.Total == 0:
-			a.out.println("There is nothing to undo.")
+			a.out.Println("There is nothing to undo.")
 		default:
-			a.out.println("Undone, with these changes:")
-			printChanges(a.out, changes)
+			a.out.Println("Undone, with these changes:")
+			view.PrintChanges(a.out, changes)
 		}
 		return nil
 	})

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cueline-go/cueline"
+	"github.com/cueline-go/cueline/internal/cli/terminal"
 	"github.com/cueline-go/cueline/runner"
 )
 
@@ -20,8 +21,8 @@ const version = "1.0.0"
 
 // An app is one invocation of the command.
 type app struct {
-	in       *keyboard
-	out, err *stream
+	in       *terminal.Keyboard
+	out, err *terminal.Stream
 
 	// storeURL is the value of --store.
 	storeURL string
@@ -44,7 +45,7 @@ func Main(ctx context.Context, args []string) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
 
-	a := &app{in: newKeyboard(os.Stdin), out: newStream(os.Stdout), err: newStream(os.Stderr), closeStore: func() {}}
+	a := &app{in: terminal.NewKeyboard(os.Stdin), out: terminal.NewStream(os.Stdout), err: terminal.NewStream(os.Stderr), closeStore: func() {}}
 	defer func() { a.closeStore() }()
 	root := a.rootCommand()
 	root.SetArgs(args)
@@ -69,7 +70,7 @@ RUN is a run's id, a unique prefix of it, or "last". JOB is a job's key or id.`,
 		SuggestionsMinimumDistance: 2,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if showVersion {
-				a.out.println(version)
+				a.out.Println(version)
 				return nil
 			}
 			return cmd.Help()
@@ -133,6 +134,6 @@ func (a *app) withJSON(cmd *cobra.Command) *cobra.Command {
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
-		Run: func(*cobra.Command, []string) { a.out.println(version) },
+		Run: func(*cobra.Command, []string) { a.out.Println(version) },
 	}
 }

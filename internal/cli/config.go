@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cueline-go/cueline/internal/cli/terminal"
 	"github.com/cueline-go/cueline/internal/display"
 	"github.com/cueline-go/cueline/internal/realpath"
 )
@@ -93,14 +94,14 @@ func (a *app) showCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "show", Short: "Print each setting and its source"}
 	return a.withJSON(a.withChoices(cmd, anySetting, func(_ context.Context, chosen choices) error {
 		if a.json {
-			return a.out.printJSON(chosen)
+			return a.out.PrintJSON(chosen)
 		}
 		var rows [][]string
 		for _, s := range settings() {
 			c := chosen[s.name]
-			rows = append(rows, []string{s.name, cmp.Or(display.Line(c.Value), "-"), a.out.paint(faint, string(c.Source))})
+			rows = append(rows, []string{s.name, cmp.Or(display.Line(c.Value), "-"), a.out.Paint(terminal.Faint, string(c.Source))})
 		}
-		a.out.println(strings.Join(aligned(rows), "\n"))
+		a.out.Println(strings.Join(terminal.Aligned(rows), "\n"))
 		return nil
 	}))
 }
@@ -109,9 +110,9 @@ func (a *app) pathCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "path", Short: "Print the routing file in use"}
 	return a.withJSON(a.withChoices(cmd, routingSetting, func(_ context.Context, chosen choices) error {
 		if a.json {
-			return a.out.printJSON(chosen["config"])
+			return a.out.PrintJSON(chosen["config"])
 		}
-		a.out.fields(cmp.Or(chosen.value("config"), bundled))
+		a.out.Fields(cmp.Or(chosen.value("config"), bundled))
 		return nil
 	}))
 }
@@ -145,7 +146,7 @@ func (a *app) saveCommand(verb string) *cobra.Command {
 		if err := settingsFolder.save(s.name, value); err != nil {
 			return failure(codeSetting, "check that cueline's home can be written", "cannot save %s: %w", s.name, err)
 		}
-		a.out.fields(s.name, value, string(settingsFolder.source))
+		a.out.Fields(s.name, value, string(settingsFolder.source))
 		return nil
 	})
 	return cmd

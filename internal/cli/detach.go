@@ -81,11 +81,11 @@ func (a *app) detachedCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			a.accepted = true
 			var o runSpec
-			if err := json.NewDecoder(a.in.file).Decode(&o); err != nil {
+			if err := json.NewDecoder(a.in.File).Decode(&o); err != nil {
 				return err
 			}
 			var once sync.Once
-			tell := func(r report) { once.Do(func() { _ = a.out.printJSON(r) }) }
+			tell := func(r report) { once.Do(func() { _ = a.out.PrintJSON(r) }) }
 
 			a.storeURL = o.Store
 			err := a.open(cmd.Context())

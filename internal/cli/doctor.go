@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cueline-go/cueline/adapters/chatgpt"
+	"github.com/cueline-go/cueline/internal/cli/terminal"
 	"github.com/cueline-go/cueline/internal/display"
 	"github.com/cueline-go/cueline/runner"
 )
@@ -64,7 +65,7 @@ It exits with 1 if the routing is invalid or no lane is available, and with
 		a.examineBrowser(ctx, &c, pageOptions(chosen), *open)
 		if !a.json {
 			a.printCheckup(c)
-		} else if err := a.out.printJSON(c); err != nil {
+		} else if err := a.out.PrintJSON(c); err != nil {
 			return err
 		}
 		if c.Status != "ok" {
@@ -151,23 +152,23 @@ func (a *app) examineBrowser(ctx context.Context, c *checkup, options chatgpt.Op
 }
 
 func (a *app) printCheckup(c checkup) {
-	a.out.println("CueLine " + c.Version)
-	a.out.fields("status", c.Status)
+	a.out.Println("CueLine " + c.Version)
+	a.out.Fields("status", c.Status)
 	for _, f := range c.Findings {
 		if f.Detail == "" {
-			a.out.fields(f.Name, f.Value)
+			a.out.Fields(f.Name, f.Value)
 		} else {
-			a.out.fields(f.Name, f.Value, f.Detail)
+			a.out.Fields(f.Name, f.Value, f.Detail)
 		}
 	}
 	if c.Page == nil {
 		return
 	}
-	a.out.fields("browser_version", c.Page.Browser)
-	a.out.fields("layout", cmp.Or(c.Page.Layout, "unknown"))
-	a.out.fields("language", c.Page.Language)
+	a.out.Fields("browser_version", c.Page.Browser)
+	a.out.Fields("layout", cmp.Or(c.Page.Layout, "unknown"))
+	a.out.Fields("language", c.Page.Language)
 	for _, part := range c.Page.Parts {
-		a.out.fields("part", part.Layout, part.Name, fmt.Sprint(part.Matches), part.Selector)
+		a.out.Fields("part", part.Layout, part.Name, fmt.Sprint(part.Matches), part.Selector)
 	}
-	a.out.println("outline\n" + indented("  ", display.Plain(strings.Join(c.Page.Outline, "\n"))))
+	a.out.Println("outline\n" + terminal.Indented("  ", display.Plain(strings.Join(c.Page.Outline, "\n"))))
 }

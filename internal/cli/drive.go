@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/cueline-go/cueline"
+	"github.com/cueline-go/cueline/internal/cli/view"
 )
 
 // An watcher is who watches a driver.
@@ -48,7 +49,7 @@ func (a *app) drive(ctx context.Context, o runSpec, seen watcher) (*cueline.Stat
 	opts.Labels, opts.NewConversation, opts.AwaitApproval = o.labels(), o.NewConversation, seen.awaitApproval
 	opts.OnEvent = func(e cueline.Event) {
 		seen.onEvent(e)
-		if e.Status != cueline.Running || e.Approval != nil && seen.awaitApproval || relayed && opensTurn(e) {
+		if e.Status != cueline.Running || e.Approval != nil && seen.awaitApproval || relayed && view.OpensTurn(e) {
 			notifier.send(e)
 		}
 	}
@@ -97,9 +98,9 @@ func (a *app) driveHere(ctx context.Context, o runSpec) (*cueline.State, error) 
 			return nil, err
 		}
 	}
-	screen := newProgress(a.err, a.process, before)
-	defer screen.close()
-	seen := watcher{onEvent: screen.show, warn: screen.warn}
+	screen := view.NewProgress(a.err, a.process, before)
+	defer screen.Close()
+	seen := watcher{onEvent: screen.Show, warn: screen.Warn}
 	if a.interactive() {
 		person := &person{app: a, screen: screen, interrupt: interrupt}
 		if before != nil {
@@ -108,7 +109,7 @@ func (a *app) driveHere(ctx context.Context, o runSpec) (*cueline.State, error) 
 		defer person.withdraw()
 		seen.ask, seen.awaitApproval = person.relay, true
 		seen.onEvent = func(e cueline.Event) {
-			screen.show(e)
+			screen.Show(e)
 			person.onEvent(ctx, e)
 		}
 	}
@@ -116,4 +117,4 @@ func (a *app) driveHere(ctx context.Context, o runSpec) (*cueline.State, error) 
 }
 
 // interactive says whether there is a person to ask.
-func (a *app) interactive() bool { return a.in.terminal && a.err.terminal }
+func (a *app) interactive() bool { return a.in.IsTerminal && a.err.IsTerminal }

@@ -66,12 +66,12 @@ func (a *app) exitStatus(cmd *cobra.Command, err error) int {
 	_, misused := errors.AsType[misuse](err)
 	switch {
 	case misused || err != nil && !a.accepted:
-		a.err.printf("cueline: %s\nUsage: %s\nRun \"%s --help\" for more.\n", display.Line(err.Error()), usage(cmd), cmd.CommandPath())
+		a.err.Printf("cueline: %s\nUsage: %s\nRun \"%s --help\" for more.\n", display.Line(err.Error()), usage(cmd), cmd.CommandPath())
 		return int(exitUsage)
-	case err == nil && a.out.failed == nil:
+	case err == nil && a.out.Failed == nil:
 		return 0
 	case err == nil:
-		err = fmt.Errorf("cannot print the result: %w", a.out.failed)
+		err = fmt.Errorf("cannot print the result: %w", a.out.Failed)
 	}
 	a.complain(err)
 	return int(exitError)
@@ -84,4 +84,4 @@ func usage(cmd *cobra.Command) string {
 	return cmd.UseLine()
 }
 
-func (a *app) complain(err error) { a.err.println("CueLine: " + display.Plain(coded(err).Error())) }
+func (a *app) complain(err error) { a.err.Println("CueLine: " + display.Plain(coded(err).Error())) }

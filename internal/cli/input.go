@@ -9,15 +9,13 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-)
 
-// maxInput is the most bytes read from a file. The library's limits on a
-// request, a note and a reply are lower, and say more.
-const maxInput = 4 << 20
+	"github.com/cueline-go/cueline/internal/cli/terminal"
+)
 
 // readText reads text as an editor saves it. The path "-" is standard input.
 func (a *app) readText(path string) (string, error) {
-	file, name := a.in.file, "standard input"
+	file, name := a.in.File, "standard input"
 	if path != "-" {
 		var err error
 		if file, err = os.Open(path); err != nil {
@@ -26,28 +24,24 @@ func (a *app) readText(path string) (string, error) {
 		defer file.Close()
 		name = path
 	}
-	data, err := io.ReadAll(io.LimitReader(file, maxInput+1))
+	data, err := io.ReadAll(io.LimitReader(file, terminal.MaxInput+1))
 	if err != nil {
 		return "", failure(codeInput, "name a text file", "%w", err)
 	}
-	if len(data) > maxInput {
-		return "", failure(codeInput, "give less text", "%s holds more than %d MiB", name, maxInput>>20)
+	if len(data) > terminal.MaxInput {
+		return "", failure(codeInput, "give less text", "%s holds more than %d MiB", name, terminal.MaxInput>>20)
 	}
 	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
 		return "", failure(codeInput, "save it as UTF-8", "%s is not text in UTF-8, or in UTF-16 with a byte order mark", name)
 	}
-	return lineFeeds(string(data)), nil
-}
-
-func lineFeeds(text string) string {
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	return terminal.LineFeeds(string(data)), nil
 }
 
 // wordsOrInput returns the arguments as one text, or else standard input.
 func (a *app) wordsOrInput(args []string, what string) (string, error) {
 	switch text := strings.Join(args, " "); {
-	case len(args) == 0 && a.in.terminal:
+	case len(args) == 0 && a.in.IsTerminal:
 		return "", misusef("give %s as an argument or on standard input", what)
 	case len(args) == 0 || text == "-":
 		text, err := a.readText("-")

@@ -12,6 +12,8 @@ import (
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/controller"
+	"github.com/cueline-go/cueline/internal/cli/terminal"
+	"github.com/cueline-go/cueline/internal/cli/view"
 	"github.com/cueline-go/cueline/internal/display"
 )
 
@@ -38,11 +40,11 @@ func (a *app) logCommand() *cobra.Command {
 				return err
 			}
 			if a.json {
-				err = a.out.printJSON(e)
+				err = a.out.PrintJSON(e)
 			} else {
 				a.printEvent(e, &day, *full)
 			}
-			if err != nil || a.out.failed != nil || !*follow && e.Sequence == state.Head.Sequence {
+			if err != nil || a.out.Failed != nil || !*follow && e.Sequence == state.Head.Sequence {
 				return err
 			}
 			if e.Status == cueline.Paused && e.Sequence >= state.Head.Sequence && !a.json {
@@ -63,13 +65,13 @@ func (a *app) suggest(ctx context.Context, runID string) {
 func (a *app) printEvent(e cueline.Event, day *string, full bool) {
 	if today := e.Timestamp.Local().Format(time.DateOnly); today != *day {
 		*day = today
-		a.out.println(a.out.paint(bold, today))
+		a.out.Println(a.out.Paint(terminal.Bold, today))
 	}
 	if full || e.Type != controller.EventJobRegistered {
-		a.out.println(eventLine(a.out, e))
+		a.out.Println(view.EventLine(a.out, e))
 	}
 	if e.Text != "" && (full || e.Type == controller.EventRunCreated || e.Status.Final()) {
-		a.out.println(indented("          "+a.out.paint(faint, "│")+" ", display.Plain(e.Text)))
+		a.out.Println(terminal.Indented("          "+a.out.Paint(terminal.Faint, "│")+" ", display.Plain(e.Text)))
 	}
 }
 
@@ -89,14 +91,14 @@ that still runs, print what it has printed so far.`,
 		case !ok:
 			return failure(controller.CodeJobNotFound, "see `"+a.commandOn("status", state.RunID)+"` for its jobs", "run %s has no job %q", state.RunID, args[0])
 		case a.json:
-			return a.out.printJSON(job)
+			return a.out.PrintJSON(job)
 		case *raw || job.Status.Active():
-			return a.printSpool(job, *raw && !a.out.terminal)
+			return a.printSpool(job, *raw && !a.out.IsTerminal)
 		case job.Output != "":
-			a.out.println(display.Plain(job.Output))
+			a.out.Println(display.Plain(job.Output))
 		}
 		if job.Error != "" {
-			a.err.printf("job %s %s: %s\n", display.Line(job.Spec.Key), paintJobStatus(a.err, job.Status), display.Line(job.Error))
+			a.err.Printf("job %s %s: %s\n", display.Line(job.Spec.Key), view.PaintJobStatus(a.err, job.Status), display.Line(job.Error))
 		}
 		return nil
 	})
@@ -105,7 +107,7 @@ that still runs, print what it has printed so far.`,
 func (a *app) printSpool(job cueline.Job, exact bool) error {
 	spool, err := a.process.Output(job.ID)
 	if errors.Is(err, fs.ErrNotExist) {
-		a.err.printf("job %s is %s, and has no spool on this machine\n", job.Spec.Key, job.Status)
+		a.err.Printf("job %s is %s, and has no spool on this machine\n", job.Spec.Key, job.Status)
 		return nil
 	} else if err != nil {
 		return err

@@ -67,7 +67,7 @@ func (b *notifier) wait() { b.running.Wait() }
 
 // notifyOfEnd runs the run's own --notify program.
 func (a *app) notifyOfEnd(run *cueline.State, ended cueline.Event) {
-	n := newNotifier(run.Labels[labelPrefix+"notify"], run.Labels[labelPrefix+"dir"], a.err.println)
+	n := newNotifier(run.Labels[labelPrefix+"notify"], run.Labels[labelPrefix+"dir"], a.err.Println)
 	n.send(ended)
 	n.wait()
 }

@@ -9,13 +9,15 @@ import (
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/controller"
+	"github.com/cueline-go/cueline/internal/cli/terminal"
+	"github.com/cueline-go/cueline/internal/cli/view"
 	"github.com/cueline-go/cueline/internal/display"
 )
 
 // A person sits at the terminal of a driver, and answers its questions.
 type person struct {
 	*app
-	screen    *progress
+	screen    *view.Progress
 	interrupt context.CancelCauseFunc
 	// pending is an approval that is yet to be asked for.
 	pending *controller.Approval
@@ -58,15 +60,15 @@ func (p *person) withdraw() {
 }
 
 func (p *person) decide(ctx context.Context, approval *controller.Approval) (cueline.Decision, error) {
-	defer p.screen.yield()()
+	defer p.screen.Yield()()
 	decision := cueline.Decision{CommandHash: approval.CommandHash}
-	question := "\n" + heldJobs(p.err, approval) + "\n"
+	question := "\n" + view.HeldJobs(p.err, approval) + "\n"
 	for {
-		p.in.listen()
-		p.screen.print(question + p.err.paint(bold, "Run these jobs?") + ` Type "yes", or "no" and a reason: `)
-		line, err := p.in.line(ctx)
+		p.in.Listen()
+		p.screen.Print(question + p.err.Paint(terminal.Bold, "Run these jobs?") + ` Type "yes", or "no" and a reason: `)
+		line, err := p.in.Line(ctx)
 		if err != nil {
-			p.screen.print("\n")
+			p.screen.Print("\n")
 			return decision, err
 		}
 		word, reason, _ := strings.Cut(line, " ")
@@ -85,17 +87,17 @@ func (p *person) decide(ctx context.Context, approval *controller.Approval) (cue
 
 // relay shows a prompt, and waits for its reply to be pasted.
 func (p *person) relay(ctx context.Context, turn cueline.Turn) (string, error) {
-	defer p.screen.yield()()
-	rule := p.err.paint(faint, strings.Repeat("─", 60))
+	defer p.screen.Yield()()
+	rule := p.err.Paint(terminal.Faint, strings.Repeat("─", 60))
 	question := fmt.Sprintf("\n%s\n%s\n%s\n", rule, strings.TrimSpace(display.Plain(turn.Prompt)), rule)
-	if p.err.animated {
+	if p.err.Animated {
 		question = ansi.SetModeBracketedPaste + ansi.SetSystemClipboard(turn.Prompt) + question
-		defer p.screen.print(ansi.ResetModeBracketedPaste)
+		defer p.screen.Print(ansi.ResetModeBracketedPaste)
 	}
 	question += "Give the prompt above to the chat. It is on your clipboard, if the terminal allows that.\n"
 	for {
-		reply, err := p.in.paste(ctx, func() {
-			p.screen.print(question + p.err.paint(bold, "Paste the reply here.") + " Ctrl-C pauses the run.\n")
+		reply, err := p.in.Paste(ctx, func() {
+			p.screen.Print(question + p.err.Paint(terminal.Bold, "Paste the reply here.") + " Ctrl-C pauses the run.\n")
 		})
 		if err != nil {
 			p.interruptUnlessDone(ctx, err)
@@ -105,7 +107,7 @@ func (p *person) relay(ctx context.Context, turn cueline.Turn) (string, error) {
 			<-ctx.Done() // the driver has the reply, and ends this call
 			return "", ctx.Err()
 		}
-		question = p.err.paint(yellow, display.Line(coded(err).Message)) + "\n"
+		question = p.err.Paint(terminal.Yellow, display.Line(coded(err).Message)) + "\n"
 	}
 }
 
@@ -120,8 +122,8 @@ func (p *person) interruptUnlessDone(ctx context.Context, cause error) {
 
 // confirm asks a question whose safe answer is no.
 func (a *app) confirm(ctx context.Context, question string) bool {
-	a.in.listen()
-	a.err.print(question + " [y/N] ")
-	line, _ := a.in.line(ctx)
+	a.in.Listen()
+	a.err.Print(question + " [y/N] ")
+	line, _ := a.in.Line(ctx)
 	return strings.EqualFold(line, "y") || strings.EqualFold(line, "yes")
 }

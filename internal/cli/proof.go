@@ -29,7 +29,7 @@ func (a *app) receiptCommand() *cobra.Command {
 	}
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
 		if *schema {
-			a.out.println(string(receipt.Schema()))
+			a.out.Println(string(receipt.Schema()))
 			return nil
 		}
 		state, err := a.loadRun(ctx, args[0])
@@ -38,9 +38,9 @@ func (a *app) receiptCommand() *cobra.Command {
 		}
 		r := receipt.New(state, receipt.Options{Private: *private})
 		if a.json {
-			return a.out.printJSON(r)
+			return a.out.PrintJSON(r)
 		}
-		a.out.println(display.Plain(r.Markdown()))
+		a.out.Println(display.Plain(r.Markdown()))
 		return nil
 	})
 	return a.withJSON(cmd)
@@ -78,9 +78,9 @@ func (a *app) verifyCommand() *cobra.Command {
 		state, err := cueline.Verify(ctx, id, head, a.options)
 		switch {
 		case a.json && err != nil:
-			_ = a.out.printJSON(verdict{RunID: id, Error: coded(err)}) // err matters more
+			_ = a.out.PrintJSON(verdict{RunID: id, Error: coded(err)}) // err matters more
 		case a.json:
-			return a.out.printJSON(verdict{RunID: id, Verified: true, Status: state.Status, Head: state.Head})
+			return a.out.PrintJSON(verdict{RunID: id, Verified: true, Status: state.Status, Head: state.Head})
 		case err == nil:
 			a.printVerified(state, head)
 		}
@@ -90,12 +90,12 @@ func (a *app) verifyCommand() *cobra.Command {
 }
 
 func (a *app) printVerified(state *cueline.State, head string) {
-	a.out.printf("%s verified: %s, and the run is %s\nhead %s\n", state.RunID,
+	a.out.Printf("%s verified: %s, and the run is %s\nhead %s\n", state.RunID,
 		display.Count(int(state.Head.Sequence), "event"), state.Status, state.Head.Hash)
 	if head == state.Head.Hash {
-		a.out.println("The receipt matches the log.")
+		a.out.Println("The receipt matches the log.")
 	} else if head != "" {
-		a.out.println("The receipt matches an earlier point of the log; the run has gone on since.")
+		a.out.Println("The receipt matches an earlier point of the log; the run has gone on since.")
 	}
 }
 

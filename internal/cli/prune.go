@@ -43,13 +43,13 @@ checkpoints. A run that can be continued is never deleted, nor is a worktree.`,
 			deleted, err = a.deleteAll(ctx, ids)
 		}
 		if a.json {
-			return errors.Join(err, a.out.printJSON(deleted))
+			return errors.Join(err, a.out.PrintJSON(deleted))
 		}
 		if len(ids) == 0 {
-			a.out.println("There is nothing to delete.")
+			a.out.Println("There is nothing to delete.")
 		}
 		for _, id := range deleted {
-			a.out.println(verb + " " + id)
+			a.out.Println(verb + " " + id)
 		}
 		return err
 	})

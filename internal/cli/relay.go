@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cueline-go/cueline"
-	"github.com/cueline-go/cueline/controller"
 	"github.com/cueline-go/cueline/internal/cli/steer"
 	"github.com/cueline-go/cueline/internal/display"
 )
@@ -24,11 +23,11 @@ func (a *app) promptCommand() *cobra.Command {
 		case state.Turn == nil:
 			return a.noPrompt(state)
 		case a.json:
-			return a.out.printJSON(state.Turn)
-		case a.out.terminal:
-			a.out.println(display.Plain(state.Turn.Prompt))
+			return a.out.PrintJSON(state.Turn)
+		case a.out.IsTerminal:
+			a.out.Println(display.Plain(state.Turn.Prompt))
 		default:
-			a.out.println(state.Turn.Prompt)
+			a.out.Println(state.Turn.Prompt)
 		}
 		return nil
 	})
@@ -72,10 +71,6 @@ func (a *app) answer(ctx context.Context, state *cueline.State, file string) (*c
 		return nil, err
 	}
 	return a.sendReply(ctx, state.RunID, state.Turn.ID, reply)
-}
-
-func opensTurn(e cueline.Event) bool {
-	return e.Type == controller.EventTurnRequested || e.Type == controller.EventRepairRequested
 }
 
 func (a *app) sendReply(ctx context.Context, runID, turnID, reply string) (*cueline.State, error) {

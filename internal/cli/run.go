@@ -106,9 +106,9 @@ func (a *app) carryOut(ctx context.Context, o runSpec, detach bool) error {
 		return err
 	}
 	if a.json {
-		return a.out.printJSON(a.resultOf(state, nil))
+		return a.out.PrintJSON(a.resultOf(state, nil))
 	}
-	a.out.println(id)
-	a.err.println("The run goes on in the background. Follow it with:\n  " + a.commandOn("log -f", id))
+	a.out.Println(id)
+	a.err.Println("The run goes on in the background. Follow it with:\n  " + a.commandOn("log -f", id))
 	return nil
 }

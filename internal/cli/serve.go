@@ -22,8 +22,8 @@ func (a *app) uiCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		a.out.println(server.URL())
-		a.err.println("Open this address, and keep it to yourself: it can steer every run. Ctrl-C stops the dashboard, and no run.")
+		a.out.Println(server.URL())
+		a.err.Println("Open this address, and keep it to yourself: it can steer every run. Ctrl-C stops the dashboard, and no run.")
 		return server.Serve(ctx)
 	})
 	return cmd
@@ -74,18 +74,18 @@ func (a *app) installCommand() *cobra.Command {
 				a.complain(failure(codeForeign, "move it away, and install again", "%s is not cueline's, and was left alone", r.Path))
 				refused = exitError
 			case skill.AlreadyInstalled:
-				a.out.fields("CueLine skill already installed: " + r.Path)
+				a.out.Fields("CueLine skill already installed: " + r.Path)
 			default:
-				a.out.fields("CueLine skill installed: " + r.Path)
+				a.out.Fields("CueLine skill installed: " + r.Path)
 			}
 		}
 		self, err := os.Executable()
 		if err != nil {
 			return err
 		}
-		a.out.println("Register the server with the agents that you use:")
+		a.out.Println("Register the server with the agents that you use:")
 		for _, command := range skill.RegisterCommands(self) {
-			a.out.fields("  " + command)
+			a.out.Fields("  " + command)
 		}
 		return refused
 	})
@@ -96,7 +96,7 @@ func (a *app) uninstallCommand() *cobra.Command {
 	return a.onSkill(cmd, skill.Uninstall, func(results []skill.Result) error {
 		words := map[skill.Outcome]string{skill.Removed: "skill removed", skill.NotInstalled: "skill not installed", skill.Foreign: "preserved foreign path"}
 		for _, r := range results {
-			a.out.fields("CueLine " + words[r.Outcome] + ": " + r.Path)
+			a.out.Fields("CueLine " + words[r.Outcome] + ": " + r.Path)
 		}
 		return nil
 	})

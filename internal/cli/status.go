@@ -11,6 +11,8 @@ import (
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/internal/cli/steer"
+	"github.com/cueline-go/cueline/internal/cli/terminal"
+	"github.com/cueline-go/cueline/internal/cli/view"
 	"github.com/cueline-go/cueline/internal/display"
 )
 
@@ -26,14 +28,14 @@ func (a *app) statusCommand() *cobra.Command {
 	}
 	return a.onRun(a.withJSON(cmd), func(_ context.Context, state *cueline.State, _ []string) error {
 		if a.json {
-			return a.out.printJSON(a.resultOf(state, nil))
+			return a.out.PrintJSON(a.resultOf(state, nil))
 		}
-		a.out.printf("%s %s\n", a.out.paint(bold, state.RunID), standing(a.out, state))
+		a.out.Printf("%s %s\n", a.out.Paint(terminal.Bold, state.RunID), view.Standing(a.out, state))
 		a.printFacts(state)
 		a.printOutcome(a.out, state)
 		a.printJobs(state)
 		if state.FinalDeliveryText != "" {
-			a.out.println("\n" + a.out.paint(bold, "The controller says") + "\n" + indented("  ", display.Plain(state.FinalDeliveryText)))
+			a.out.Println("\n" + a.out.Paint(terminal.Bold, "The controller says") + "\n" + terminal.Indented("  ", display.Plain(state.FinalDeliveryText)))
 		}
 		a.printNext(a.out, state)
 		return nil
@@ -60,10 +62,10 @@ func (a *app) printFacts(state *cueline.State) {
 		{"round", round}, {"updated", display.Ago(state.UpdatedAt)}, {"no checkpoints", state.NoCheckpoints},
 	} {
 		if value := display.Line(fact[1]); value != "" {
-			rows = append(rows, []string{a.out.paint(faint, fact[0]), value})
+			rows = append(rows, []string{a.out.Paint(terminal.Faint, fact[0]), value})
 		}
 	}
-	a.out.table("  ", rows)
+	a.out.Table("  ", rows)
 }
 
 func (a *app) printJobs(state *cueline.State) {
@@ -80,16 +82,16 @@ func (a *app) printJobs(state *cueline.State) {
 			took = display.Duration(cmp.Or(job.FinishedAt, time.Now()).Sub(job.StartedAt))
 		}
 		rows = append(rows, []string{
-			display.Line(job.Spec.Key), paintJobStatus(a.out, job.Status), took, display.Line(cmp.Or(job.Candidate, job.Spec.Lane)),
-			a.out.paint(faint, display.Headline(cmp.Or(job.Error, job.Report().Changes, job.Spec.Task))),
+			display.Line(job.Spec.Key), view.PaintJobStatus(a.out, job.Status), took, display.Line(cmp.Or(job.Candidate, job.Spec.Lane)),
+			a.out.Paint(terminal.Faint, display.Headline(cmp.Or(job.Error, job.Report().Changes, job.Spec.Task))),
 		})
 	}
-	title := a.out.paint(bold, "Jobs")
+	title := a.out.Paint(terminal.Bold, "Jobs")
 	if len(rows) < len(state.Jobs) {
 		title += fmt.Sprintf(" (the latest of %d)", len(state.Jobs))
 	}
-	a.out.println("\n" + title)
-	a.out.table("  ", rows)
+	a.out.Println("\n" + title)
+	a.out.Table("  ", rows)
 }
 
 // A listed is a run as runs --json prints it.
@@ -133,20 +135,20 @@ func (a *app) runsCommand() *cobra.Command {
 				for _, run := range runs {
 					list = append(list, listedOf(run))
 				}
-				return a.out.printJSON(list)
+				return a.out.PrintJSON(list)
 			case len(runs) == 0:
-				a.out.println("No runs.")
+				a.out.Println("No runs.")
 				return nil
 			}
 			rows := [][]string{{"RUN", "STATUS", "ROUND", "UPDATED", "REQUEST"}}
 			for _, run := range runs {
 				if s := run.State; s != nil {
-					rows = append(rows, []string{s.RunID, standing(a.out, s), fmt.Sprint(s.Round), display.Ago(s.UpdatedAt), display.Headline(s.Request)})
+					rows = append(rows, []string{s.RunID, view.Standing(a.out, s), fmt.Sprint(s.Round), display.Ago(s.UpdatedAt), display.Headline(s.Request)})
 				} else {
-					rows = append(rows, []string{run.RunID, a.out.paint(red, string(unreadable)), "-", "-", display.Line(run.Err.Error())})
+					rows = append(rows, []string{run.RunID, a.out.Paint(terminal.Red, string(unreadable)), "-", "-", display.Line(run.Err.Error())})
 				}
 			}
-			a.out.table("", rows)
+			a.out.Table("", rows)
 			return nil
 		}),
 	})
@@ -171,12 +173,12 @@ func (a *app) jobsCommand() *cobra.Command {
 			case err != nil:
 				return err
 			case a.json:
-				return a.out.printJSON(jobs)
+				return a.out.PrintJSON(jobs)
 			case len(jobs) == 0:
-				a.out.println("No jobs.")
+				a.out.Println("No jobs.")
 			}
 			for _, job := range jobs {
-				a.out.fields(job.JobID, job.Execution, job.Status, job.StartedAt.UTC().Format("2006-01-02T15:04:05.000Z"))
+				a.out.Fields(job.JobID, job.Execution, job.Status, job.StartedAt.UTC().Format("2006-01-02T15:04:05.000Z"))
 			}
 			return nil
 		}),

@@ -9,6 +9,7 @@ import (
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/controller"
 	"github.com/cueline-go/cueline/internal/cli/steer"
+	"github.com/cueline-go/cueline/internal/cli/view"
 	"github.com/cueline-go/cueline/internal/display"
 )
 
@@ -60,7 +61,7 @@ func (a *app) decisionCommand(approve bool) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.acknowledge(state, done+"\n"+heldJobs(a.out, held))
+		return a.acknowledge(state, done+"\n"+view.HeldJobs(a.out, held))
 	})
 }
 
@@ -93,9 +94,9 @@ func (a *app) cancelCommand() *cobra.Command {
 // acknowledge says what a signal did, and what to type if no driver will act on it.
 func (a *app) acknowledge(state *cueline.State, done string) error {
 	if a.json {
-		return a.out.printJSON(a.resultOf(state, nil))
+		return a.out.PrintJSON(a.resultOf(state, nil))
 	}
-	a.out.println(done)
+	a.out.Println(done)
 	if !steer.HasDriver(state) && !state.Status.Final() {
 		a.printNext(a.out, state)
 	}

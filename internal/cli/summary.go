@@ -13,6 +13,8 @@ import (
 	"github.com/cueline-go/cueline/controller"
 	"github.com/cueline-go/cueline/envelope"
 	"github.com/cueline-go/cueline/internal/cli/steer"
+	"github.com/cueline-go/cueline/internal/cli/terminal"
+	"github.com/cueline-go/cueline/internal/cli/view"
 	"github.com/cueline-go/cueline/internal/display"
 )
 
@@ -68,18 +70,18 @@ func (a *app) printResult(state *cueline.State, err error) error {
 		return err
 	}
 	if a.json {
-		if err := a.out.printJSON(a.resultOf(state, err)); err != nil {
+		if err := a.out.PrintJSON(a.resultOf(state, err)); err != nil {
 			return err
 		}
 	}
 	if err != nil && (state == nil || state.Pause == nil || state.Pause.Code != coded(err).Code) {
 		return err
 	}
-	a.err.printf("\n%s %s after %s, %s\n", state.RunID, standing(a.err, state), display.Count(state.Round, "round"), display.Duration(state.Elapsed))
+	a.err.Printf("\n%s %s after %s, %s\n", state.RunID, view.Standing(a.err, state), display.Count(state.Round, "round"), display.Duration(state.Elapsed))
 	a.printOutcome(a.err, state)
 	if !a.json && state.FinalDeliveryText != "" {
-		a.err.print("\n")
-		a.out.println(display.Plain(state.FinalDeliveryText))
+		a.err.Print("\n")
+		a.out.Println(display.Plain(state.FinalDeliveryText))
 	}
 	a.printNext(a.err, state)
 	if status, ok := map[cueline.Status]exit{cueline.Blocked: exitBlocked, cueline.Paused: exitPaused, cueline.Cancelled: exitCancelled}[state.Status]; ok {
@@ -89,36 +91,36 @@ func (a *app) printResult(state *cueline.State, err error) error {
 }
 
 // printOutcome prints why a run stopped, its gates and what it changed.
-func (a *app) printOutcome(out *stream, state *cueline.State) {
+func (a *app) printOutcome(out *terminal.Stream, state *cueline.State) {
 	if pause := state.Pause; pause != nil && pause.Code != relay.CodeWaiting && state.Approval == nil {
-		out.println(indented("  ", display.Plain(strings.TrimSuffix(pause.Message+"; "+pause.Next, "; "))))
+		out.Println(terminal.Indented("  ", display.Plain(strings.TrimSuffix(pause.Message+"; "+pause.Next, "; "))))
 	}
 	if state.Reason != "" {
-		out.println(indented("  ", display.Plain(state.Reason)))
+		out.Println(terminal.Indented("  ", display.Plain(state.Reason)))
 	}
 	if len(state.Gates) > 0 {
 		var rows [][]string
 		for _, gate := range state.Gates {
-			rows = append(rows, []string{gateMark(out, gate) + " " + string(gate.Status), gateName(gate)})
+			rows = append(rows, []string{view.GateMark(out, gate) + " " + string(gate.Status), view.GateName(gate)})
 		}
-		out.println("\n" + out.paint(bold, "Gates"))
-		out.table("  ", rows)
+		out.Println("\n" + out.Paint(terminal.Bold, "Gates"))
+		out.Table("  ", rows)
 	}
 	if state.Changes.Total > 0 {
-		out.println("\n" + out.paint(bold, "Changes"))
-		printChanges(out, state.Changes)
+		out.Println("\n" + out.Paint(terminal.Bold, "Changes"))
+		view.PrintChanges(out, state.Changes)
 	}
 	if branch := state.Labels[branchLabel]; branch != "" {
-		out.printf("\n%s\n  %s, uncommitted on branch %s\n", out.paint(bold, "Worktree"), display.Line(state.Workdir), display.Line(branch))
+		out.Printf("\n%s\n  %s, uncommitted on branch %s\n", out.Paint(terminal.Bold, "Worktree"), display.Line(state.Workdir), display.Line(branch))
 	}
 	if state.Approval != nil && !state.Status.Final() {
-		out.println("\n" + out.paint(bold, "Held for your approval") + "\n" + heldJobs(out, state.Approval))
+		out.Println("\n" + out.Paint(terminal.Bold, "Held for your approval") + "\n" + view.HeldJobs(out, state.Approval))
 	}
 }
 
-func (a *app) printNext(out *stream, state *cueline.State) {
+func (a *app) printNext(out *terminal.Stream, state *cueline.State) {
 	if next := a.nextCommands(state); len(next) > 0 {
-		out.println("\n" + out.paint(bold, "Next") + "\n" + indented("  ", strings.Join(next, "\n")))
+		out.Println("\n" + out.Paint(terminal.Bold, "Next") + "\n" + terminal.Indented("  ", strings.Join(next, "\n")))
 	}
 }
 

@@ -3,12 +3,9 @@
 package cli
 
 import (
-	"os"
 	"os/exec"
 	"syscall"
 )
 
 // leaveTerminal keeps this terminal's Ctrl-C and hang-up from a command.
 func leaveTerminal(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} }
-
-func understandEscapes(*os.File) bool { return true }

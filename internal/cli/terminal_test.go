@@ -21,8 +21,8 @@ import (
 
 const ctrlC = "\x03"
 
-// A terminal has `cueline run` on it, of a run named "test".
-type terminal struct {
+// A session is a terminal that has `cueline run` on it, of a run named "test".
+type session struct {
 	*is.I
 	t   *testing.T
 	dir string
@@ -32,9 +32,9 @@ type terminal struct {
 	screen, unread string
 }
 
-func runOnTerminal(t *testing.T, script string, env []string, flags ...string) *terminal {
+func runOnTerminal(t *testing.T, script string, env []string, flags ...string) *session {
 	t.Parallel()
-	term := &terminal{I: is.New(t), t: t, dir: t.TempDir()}
+	term := &session{I: is.New(t), t: t, dir: t.TempDir()}
 	vars, err := scratch(term.dir)
 	term.NoErr(err)
 	term.NoErr(os.WriteFile(filepath.Join(term.dir, "script"), []byte(script), 0o644))
@@ -50,14 +50,14 @@ func runOnTerminal(t *testing.T, script string, env []string, flags ...string) *
 }
 
 // read returns false once the program has let go of the terminal.
-func (term *terminal) read() bool {
+func (term *session) read() bool {
 	chunk := make([]byte, 4096)
 	n, err := term.pty.Read(chunk)
 	term.screen, term.unread = term.screen+string(chunk[:n]), term.unread+string(chunk[:n])
 	return err == nil
 }
 
-func (term *terminal) expect(text string) {
+func (term *session) expect(text string) {
 	term.t.Helper()
 	for !strings.Contains(term.unread, text) {
 		if !term.read() {
@@ -67,12 +67,12 @@ func (term *terminal) expect(text string) {
 	_, term.unread, _ = strings.Cut(term.unread, text)
 }
 
-func (term *terminal) send(keys string) {
+func (term *session) send(keys string) {
 	_, err := term.pty.WriteString(keys)
 	term.NoErr(err)
 }
 
-func (term *terminal) exits(status int) {
+func (term *session) exits(status int) {
 	term.t.Helper()
 	for open := true; open; {
 		open = term.read()
@@ -82,11 +82,11 @@ func (term *terminal) exits(status int) {
 	}
 }
 
-func (term *terminal) options() cueline.Options {
+func (term *session) options() cueline.Options {
 	return cueline.Options{Home: filepath.Join(term.dir, "home")}
 }
 
-func (term *terminal) state() *cueline.State {
+func (term *session) state() *cueline.State {
 	state, err := cueline.LoadState(term.t.Context(), "test", term.options())
 	term.NoErr(err)
 	return state

@@ -30,7 +30,7 @@ func (a *app) loadRouting(chosen choices) (*routing.Config, error) {
 		return nil, err
 	}
 	for _, warning := range config.Warnings() {
-		a.err.println("CueLine: warning: " + display.Plain(warning))
+		a.err.Println("CueLine: warning: " + display.Plain(warning))
 	}
 	return config, nil
 }
@@ -103,7 +103,7 @@ func (a *app) routingCommand() *cobra.Command {
 		}
 		lanes, available := a.surveyLanes(ctx, config)
 		if a.json {
-			err = a.out.printJSON(lanes)
+			err = a.out.PrintJSON(lanes)
 		} else {
 			a.printLanes(lanes)
 		}
@@ -118,11 +118,11 @@ func (a *app) printLanes(lanes []lane) {
 	for _, l := range lanes {
 		switch {
 		case l.Error != nil:
-			a.out.fields(l.Name, "-", "unavailable ("+l.Error.Error()+")")
+			a.out.Fields(l.Name, "-", "unavailable ("+l.Error.Error()+")")
 		case l.Candidate == "":
-			a.out.fields(l.Name, "-", l.Status)
+			a.out.Fields(l.Name, "-", l.Status)
 		default:
-			a.out.fields(l.Name, l.Candidate, l.Status)
+			a.out.Fields(l.Name, l.Candidate, l.Status)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package cli
+package terminal
 
 import (
 	"bytes"
@@ -20,11 +20,11 @@ const pasteQuiet = 300 * time.Millisecond
 
 var errInterrupted = errors.New("interrupt signal received")
 
-// A keyboard is standard input, for a reader that a context can stop. Once it
+// A Keyboard is standard input, for a reader that a context can stop. Once it
 // has been asked something, it drops what is typed while nobody asks.
-type keyboard struct {
-	file     *os.File
-	terminal bool
+type Keyboard struct {
+	File       *os.File
+	IsTerminal bool
 
 	mu      sync.Mutex
 	reading bool
@@ -33,12 +33,12 @@ type keyboard struct {
 	arrived chan struct{}
 }
 
-func newKeyboard(file *os.File) *keyboard {
-	return &keyboard{file: file, terminal: term.IsTerminal(int(file.Fd())), arrived: make(chan struct{}, 1)}
+func NewKeyboard(file *os.File) *Keyboard {
+	return &Keyboard{File: file, IsTerminal: term.IsTerminal(int(file.Fd())), arrived: make(chan struct{}, 1)}
 }
 
-// listen forgets what was typed so far. Call it before showing a question.
-func (k *keyboard) listen() {
+// Listen forgets what was typed so far. Call it before showing a question.
+func (k *Keyboard) Listen() {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.typed, k.err = nil, nil
@@ -49,13 +49,13 @@ func (k *keyboard) listen() {
 }
 
 // pump runs until the input ends, since a read from a terminal cannot be stopped.
-func (k *keyboard) pump() {
+func (k *Keyboard) pump() {
 	chunk := make([]byte, 4096)
 	for err := error(nil); err == nil; {
 		var n int
-		n, err = k.file.Read(chunk)
+		n, err = k.File.Read(chunk)
 		k.mu.Lock()
-		if len(k.typed) <= maxInput {
+		if len(k.typed) <= MaxInput {
 			k.typed = append(k.typed, chunk[:n]...)
 		}
 		k.err, k.reading = err, err == nil
@@ -67,14 +67,14 @@ func (k *keyboard) pump() {
 	}
 }
 
-func (k *keyboard) sofar() ([]byte, error) {
+func (k *Keyboard) sofar() ([]byte, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return k.typed, k.err
 }
 
-// line returns the first line typed since listen.
-func (k *keyboard) line(ctx context.Context) (string, error) {
+// Line returns the first line typed since listen.
+func (k *Keyboard) Line(ctx context.Context) (string, error) {
 	for {
 		typed, err := k.sofar()
 		if line, _, whole := bytes.Cut(typed, []byte("\n")); whole {
@@ -90,16 +90,16 @@ func (k *keyboard) line(ctx context.Context) (string, error) {
 	}
 }
 
-// paste shows a question and returns the text that is pasted. It takes the
+// Paste shows a question and returns the text that is pasted. It takes the
 // terminal out of line mode, which would cut a line at 4,096 bytes.
-func (k *keyboard) paste(ctx context.Context, ask func()) (string, error) {
+func (k *Keyboard) Paste(ctx context.Context, ask func()) (string, error) {
 	const ctrlC, ctrlD = 3, 4
-	was, err := term.MakeRaw(int(k.file.Fd()))
+	was, err := term.MakeRaw(int(k.File.Fd()))
 	if err != nil {
 		return "", err
 	}
-	defer term.Restore(int(k.file.Fd()), was) //nolint:errcheck // the terminal may be gone
-	k.listen()
+	defer term.Restore(int(k.File.Fd()), was) //nolint:errcheck // the terminal may be gone
+	k.Listen()
 	ask()
 	for quiet := (<-chan time.Time)(nil); ; {
 		select {
@@ -121,8 +121,17 @@ func (k *keyboard) paste(ctx context.Context, ask func()) (string, error) {
 			return "", errInterrupted
 		case err != nil || finished && strings.TrimSpace(text) == "":
 			return "", io.EOF
-		case ended || finished || len(typed) > maxInput:
-			return lineFeeds(text), nil
+		case ended || finished || len(typed) > MaxInput:
+			return LineFeeds(text), nil
 		}
 	}
+}
+
+// MaxInput is the most bytes that the command reads as one text. The library's
+// limits on a request, a note and a reply are lower.
+const MaxInput = 4 << 20
+
+// LineFeeds ends every line with a line feed alone.
+func LineFeeds(text string) string {
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 }

@@ -1,4 +1,4 @@
-package cli
+package view
 
 import (
 	"io"
@@ -11,16 +11,17 @@ import (
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/controller"
+	"github.com/cueline-go/cueline/internal/cli/terminal"
 	"github.com/cueline-go/cueline/internal/display"
 	"github.com/cueline-go/cueline/runner"
 )
 
 const frameTime = 200 * time.Millisecond
 
-// A progress prints a line for each event. On a terminal it keeps a board below
+// A Progress prints a line for each event. On a terminal it keeps a board below
 // them, of what is going on now.
-type progress struct {
-	out  *stream
+type Progress struct {
+	out  *terminal.Stream
 	done chan struct{}
 
 	mu    sync.Mutex
@@ -32,18 +33,18 @@ type progress struct {
 	questions int
 }
 
-// newProgress begins a display. before is nil for a new run.
-func newProgress(out *stream, spool *runner.Process, before *cueline.State) *progress {
-	p := &progress{out: out, done: make(chan struct{}), board: board{out: out, spool: spool, doing: "getting ready", since: time.Now()}}
+// NewProgress begins a display. before is nil for a new run.
+func NewProgress(out *terminal.Stream, spool *runner.Process, before *cueline.State) *Progress {
+	p := &Progress{out: out, done: make(chan struct{}), board: board{out: out, spool: spool, doing: "getting ready", since: time.Now()}}
 	if before != nil {
 		p.board.restore(before)
 	}
-	if out.animated {
+	if out.Animated {
 		go func() {
 			for frames := time.Tick(frameTime); ; {
 				select {
 				case <-frames:
-					p.print("")
+					p.Print("")
 				case <-p.done:
 					return
 				}
@@ -53,32 +54,34 @@ func newProgress(out *stream, spool *runner.Process, before *cueline.State) *pro
 	return p
 }
 
-func (p *progress) show(e cueline.Event) {
+func (p *Progress) Show(e cueline.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var text string
 	if !p.begun {
-		p.begun, text = true, p.out.paint(bold, e.RunID)+"\n"
+		p.begun, text = true, p.out.Paint(terminal.Bold, e.RunID)+"\n"
 	}
 	p.board.apply(e)
 	// The board shows a job that waits, and the summary says how the run stopped.
 	if e.Type != controller.EventJobRegistered && e.Status == cueline.Running {
-		text += eventLine(p.out, e) + "\n"
+		text += EventLine(p.out, e) + "\n"
 	}
 	p.redraw(text)
 }
 
-func (p *progress) warn(text string) { p.print(p.out.paint(yellow, display.Line(text)) + "\n") }
+func (p *Progress) Warn(text string) {
+	p.Print(p.out.Paint(terminal.Yellow, display.Line(text)) + "\n")
+}
 
-// print puts text above the board.
-func (p *progress) print(text string) {
+// Print puts text above the board.
+func (p *Progress) Print(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.redraw(text)
 }
 
-// yield hides the board until the returned function is called.
-func (p *progress) yield() (resume func()) {
+// Yield hides the board until the returned function is called.
+func (p *Progress) Yield() (resume func()) {
 	change := func(by int) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -89,34 +92,34 @@ func (p *progress) yield() (resume func()) {
 	return func() { change(-1) }
 }
 
-func (p *progress) close() {
-	p.yield()
+func (p *Progress) Close() {
+	p.Yield()
 	close(p.done)
 }
 
-func (p *progress) redraw(text string) {
+func (p *Progress) redraw(text string) {
 	if p.drawn > 0 {
 		text = "\r" + ansi.CursorUp(p.drawn) + ansi.EraseScreenBelow + text
 	}
 	p.drawn = 0
-	if p.out.animated && p.questions == 0 {
-		width, height := p.out.size()
+	if p.out.Animated && p.questions == 0 {
+		width, height := p.out.Size()
 		for _, line := range p.board.lines(time.Now(), height-2) {
 			text += ansi.Truncate(line, width-1, "…") + "\n"
 			p.drawn++
 		}
 	}
-	if p.out.terminal && p.questions > 0 {
+	if p.out.IsTerminal && p.questions > 0 {
 		text = strings.ReplaceAll(text, "\n", "\r\n") // it may be in raw mode
 	}
 	if text != "" {
-		p.out.print(text)
+		p.out.Print(text)
 	}
 }
 
 // A board is what a run is doing now.
 type board struct {
-	out   *stream
+	out   *terminal.Stream
 	spool *runner.Process
 
 	round int
@@ -153,7 +156,7 @@ func (b *board) apply(e cueline.Event) {
 		}
 	}
 	switch {
-	case opensTurn(e):
+	case OpensTurn(e):
 		b.doing, b.since = thinking, e.Timestamp
 	case e.Type == controller.EventTurnFailed:
 		b.doing, b.since = "waiting for the controller", e.Timestamp
@@ -167,11 +170,11 @@ func (b *board) apply(e cueline.Event) {
 // lines draws the board in at most so many lines, or three.
 func (b *board) lines(now time.Time, room int) []string {
 	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
-	head := b.out.paint(cyan, string(spinner[now.UnixMilli()/frameTime.Milliseconds()%int64(len(spinner))])) + " "
+	head := b.out.Paint(terminal.Cyan, string(spinner[now.UnixMilli()/frameTime.Milliseconds()%int64(len(spinner))])) + " "
 	if b.round > 0 {
-		head += b.out.paint(bold, roundName(b.round)) + "  "
+		head += b.out.Paint(terminal.Bold, roundName(b.round)) + "  "
 	}
-	lines := []string{head + b.doing + "  " + b.out.paint(faint, clock(now.Sub(b.since)))}
+	lines := []string{head + b.doing + "  " + b.out.Paint(terminal.Faint, clock(now.Sub(b.since)))}
 
 	shown := b.jobs[:min(len(b.jobs), max(0, room-3))]
 	var rows [][]string
@@ -180,16 +183,16 @@ func (b *board) lines(now time.Time, room int) []string {
 		if job.Status == runner.Running {
 			took, latest = clock(now.Sub(job.StartedAt)), b.latestLine(job.ID)
 		}
-		rows = append(rows, []string{"  " + job.Spec.Key, paintJobStatus(b.out, job.Status), took, b.out.paint(faint, latest)})
+		rows = append(rows, []string{"  " + job.Spec.Key, PaintJobStatus(b.out, job.Status), took, b.out.Paint(terminal.Faint, latest)})
 	}
-	lines = append(lines, aligned(rows)...)
+	lines = append(lines, terminal.Aligned(rows)...)
 	if hidden := len(b.jobs) - len(shown); hidden > 0 {
 		lines = append(lines, "  and "+display.Count(hidden, "more job"))
 	}
 	if len(b.gates) > 0 {
 		var gates []string
 		for _, gate := range b.gates {
-			gates = append(gates, gateMark(b.out, gate)+" "+gateName(gate))
+			gates = append(gates, GateMark(b.out, gate)+" "+GateName(gate))
 		}
 		lines = append(lines, "  "+strings.Join(gates, "   "))
 	}
