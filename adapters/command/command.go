@@ -72,6 +72,20 @@ func unavailable(cause error) error {
 	}
 }
 
+// missingDir explains a start that failed because the working directory is gone, which
+// the system reports as if the program were.
+func (b *Browser) missingDir() error {
+	if _, err := os.Stat(b.opts.Dir); b.opts.Dir == "" || err == nil {
+		return nil
+	}
+	return &controller.Error{
+		Code:    CodeUnavailable,
+		Message: "the folder " + b.opts.Dir + ", in which the controller's program runs, has been moved or deleted",
+		Next:    "put it back, then continue the run",
+		Err:     errors.Join(controller.ErrNeedsPerson, os.ErrNotExist),
+	}
+}
+
 // Describe names the adapter "command".
 func (b *Browser) Describe() controller.AdapterInfo {
 	return controller.AdapterInfo{Name: "command", SecretEnv: slices.Clone(b.opts.SecretEnv)}
@@ -121,7 +135,7 @@ func (b *Browser) run(ctx context.Context, input string) (string, error) {
 	cmd.WaitDelay = time.Second
 	endGroup, err := startInGroup(cmd)
 	if err != nil {
-		return "", cmp.Or(ctx.Err(), unavailable(err))
+		return "", cmp.Or(ctx.Err(), b.missingDir(), unavailable(err))
 	}
 	err = cmd.Wait()
 	endGroup()
@@ -135,7 +149,7 @@ func (b *Browser) run(ctx context.Context, input string) (string, error) {
 		return "", &controller.Error{
 			Code:    CodeFailed,
 			Message: fmt.Sprintf("%s failed (%v)%s", b.opts.Argv[0], err, b.lastWords(cmp.Or(string(stderr.tail), text))),
-			Next:    "mend the cause, then continue the run",
+			Next:    "fix the cause, then continue the run",
 			Err:     errors.Join(controller.ErrNeedsPerson, err),
 		}
 	case strings.TrimSpace(text) == "":

@@ -84,3 +84,12 @@ func TestNoChildOutlivesAKilledHost(t *testing.T) {
 	is.True(host.Wait() != nil)
 	is.True(!lines.Scan()) // the pipe ends once the program and its child are gone
 }
+
+func TestAMissingFolderIsNamedInPlaceOfTheProgram(t *testing.T) {
+	is, gone := is.New(t), filepath.Join(t.TempDir(), "moved")
+	browser, err := command.New(command.Options{Argv: []string{"cat"}, Dir: gone})
+	is.NoErr(err)
+	_, err = browser.Send(t.Context(), controller.Turn{Prompt: "Hello."})
+	is.True(errors.Is(err, controller.ErrNeedsPerson))
+	is.True(strings.Contains(err.Error(), gone) && !strings.Contains(err.Error(), "install"))
+}
