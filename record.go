@@ -93,6 +93,16 @@ func Redo(ctx context.Context, runID string, opts Options) (Changes, error) {
 	return config.Redo(ctx, runID)
 }
 
+// CanRedo reports whether an [Undo] of the run has not been redone. The run then holds
+// the only copy of what was undone, which [Delete] would destroy.
+func CanRedo(ctx context.Context, runID string, opts Options) (bool, error) {
+	config, err := opts.config()
+	if err != nil {
+		return false, err
+	}
+	return config.CanRedo(ctx, runID)
+}
+
 // Delete removes a final run's log and checkpoints, and its jobs' files if the
 // Runner is a runner.Remover, as the default one is.
 func Delete(ctx context.Context, runID string, opts Options) error {

@@ -37,9 +37,13 @@ func TestUndoAsksAboutWhatMayBeTheUsersAndKeepsIt(t *testing.T) {
 		_, err = g.undo(cueline.UndoScope{Confirmed: true})
 		g.NoErr(err)
 		g.Equal(g.read("notes"), "mine\n")
+		kept, err := cueline.CanRedo(t.Context(), "test", g.opts)
+		g.True(kept && err == nil)
 		_, err = cueline.Redo(t.Context(), "test", g.opts)
 		g.NoErr(err)
 		g.Equal(g.read("notes"), "mine\nuser\n")
+		kept, err = cueline.CanRedo(t.Context(), "test", g.opts)
+		g.True(!kept && err == nil)
 	}
 }
 

@@ -132,6 +132,15 @@ func (c Config) Redo(ctx context.Context, runID string) (Changes, error) {
 	})
 }
 
+// CanRedo reports whether the run keeps something that an undo took away.
+func (c Config) CanRedo(ctx context.Context, runID string) (bool, error) {
+	r, err := c.load(ctx, runID, noViews, nil)
+	if err != nil {
+		return false, storeFailure(runID, err)
+	}
+	return needCheckpoints(r) == nil && c.openDisk(r.Setup()).Undos() > 0, nil
+}
+
 // changeWorkspace calls change while no driver has the run and no job writes. If
 // the run can go on, its controller is told what the user did.
 func (c Config) changeWorkspace(ctx context.Context, runID, did string, change func(*core.Run, diskTree) (Changes, error)) (Changes, error) {
