@@ -87,10 +87,8 @@ func worktreeOf(s *State) (git.Worktree, *Error) {
 	if s.Worktree != nil {
 		return git.Worktree(*s.Worktree), nil
 	}
-	for root := s.Workdir; s.Labels["cli.branch"] != "" && root != filepath.Dir(root); root = filepath.Dir(root) {
-		if checkout, ok := strings.CutSuffix(filepath.Dir(root), "-cueline"); ok && "cueline/"+filepath.Base(root) == s.Labels["cli.branch"] {
-			return git.Worktree{Checkout: checkout, Root: root, Branch: s.Labels["cli.branch"]}, nil
-		}
+	if w, ok := git.WorktreeAround(s.Workdir, s.Labels["cli.branch"]); ok {
+		return w, nil
 	}
 	return git.Worktree{}, core.Failure(CodeWorktreeFailed, "", "run %s has no worktree: it worked in %s itself", s.RunID, s.Workdir)
 }

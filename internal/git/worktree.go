@@ -18,6 +18,17 @@ type Worktree struct {
 	Checkout, Root, Branch string
 }
 
+// WorktreeAround returns the worktree of that branch which holds dir, going by its
+// path alone: CHECKOUT-cueline/NAME is on the branch cueline/NAME.
+func WorktreeAround(dir, branch string) (Worktree, bool) {
+	for root := dir; branch != "" && root != filepath.Dir(root); root = filepath.Dir(root) {
+		if checkout, ok := strings.CutSuffix(filepath.Dir(root), "-cueline"); ok && "cueline/"+filepath.Base(root) == branch {
+			return Worktree{Checkout: checkout, Root: root, Branch: branch}, true
+		}
+	}
+	return Worktree{}, false
+}
+
 // Add checks HEAD out, submodules included. It returns what it could not do for a
 // submodule. After an error nothing is left.
 func (w Worktree) Add(ctx context.Context) (warnings []string, _ error) {
