@@ -26,6 +26,8 @@ const cutMark = "[...]"
 // A builder makes one document of a state.
 type builder struct {
 	state *cueline.State
+	// earlier holds the runs that state also stands for, the earliest first.
+	earlier []*cueline.State
 	*scrubber
 	room    int
 	leftOut []omission
@@ -36,15 +38,14 @@ func (b *builder) document() document {
 	doc := document{
 		Format: format, RunID: s.RunID, Status: s.Status, Summary: summary(s), Head: s.Head,
 		Request:     b.prose(s.Request),
-		Claimed:     claims{FinalDeliveryText: b.prose(s.FinalDeliveryText)},
+		Claimed:     b.claims(s),
+		FollowsUp:   s.Parent,
+		EarlierRuns: listed(b, "earlier runs", b.earlier, b.earlierRun),
 		Observed:    b.observations(),
 		NotVerified: b.notVerified(),
 		NotConfined: b.notConfined(),
 		Blockers:    b.blockers(),
 		NextSteps:   b.nextSteps(),
-	}
-	if s.Status == cueline.Blocked {
-		doc.Claimed.BlockedReason = b.prose(s.Reason)
 	}
 	if b.private {
 		doc.Workdir, doc.Conversation = b.line(s.Workdir), b.line(s.Address)
@@ -53,15 +54,36 @@ func (b *builder) document() document {
 	return doc
 }
 
+func (b *builder) claims(s *cueline.State) claims {
+	c := claims{FinalDeliveryText: b.prose(s.FinalDeliveryText), WrittenEarly: s.FinalTextEarly && s.FinalDeliveryText != ""}
+	if s.Status == cueline.Blocked {
+		c.BlockedReason = b.prose(s.Reason)
+	}
+	return c
+}
+
+func (b *builder) earlierRun(s *cueline.State) earlierRun {
+	return earlierRun{RunID: s.RunID, Status: s.Status, Request: b.prose(s.Request), Claimed: b.claims(s), Head: s.Head}
+}
+
+// guardsNothing reports a protected pattern that holds only because it matches no file.
+func guardsNothing(unmatched bool, status controller.GateStatus) bool {
+	return unmatched && status == controller.GatePassed
+}
+
 func summary(s *cueline.State) string {
-	passed, tested := 0, false
+	passed, empty, tested := 0, 0, false
 	for _, g := range s.Gates {
-		if g.Status == controller.GatePassed {
+		if guardsNothing(g.Unmatched, g.Status) {
+			empty++
+		} else if g.Status == controller.GatePassed {
 			passed++
 		}
 		tested = tested || g.Kind == controller.GateCheck || g.Kind == controller.GateReview
 	}
 	switch {
+	case s.Status == cueline.Complete && tested && empty > 0:
+		return fmt.Sprintf("Complete: %d of %s passed on the final tree, and %s matched nothing.", passed, count(len(s.Gates), "gate"), count(empty, "protected pattern"))
 	case s.Status == cueline.Complete && tested:
 		return fmt.Sprintf("Complete: %d of %s passed on the final tree.", passed, count(len(s.Gates), "gate"))
 	case s.Status == cueline.Complete:

@@ -7,7 +7,7 @@ import (
 )
 
 // graph draws jobs as a Mermaid flowchart: a box for each round, and an arrow
-// to each job from those that it waited for. The names of nodes are ours.
+// to each job from those that it waited for, merged or tested. The names of nodes are ours.
 func graph(jobs []job) string {
 	var nodes, arrows strings.Builder
 	for i, j := range jobs {
@@ -21,8 +21,8 @@ func graph(jobs []job) string {
 				fmt.Fprintf(&arrows, "  r%d -.-> r%d\n", j.Round, jobs[i+1].Round)
 			}
 		}
-		for _, key := range j.After {
-			if from := slices.IndexFunc(jobs, func(j job) bool { return j.Key == key }); from >= 0 {
+		for _, key := range append(slices.Clone(j.After), j.For) {
+			if from := slices.IndexFunc(jobs, func(j job) bool { return j.Key == key }); from >= 0 && from != i {
 				fmt.Fprintf(&arrows, "  j%d --> j%d\n", from, i)
 			}
 		}

@@ -2,6 +2,7 @@ package receipt
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,7 +18,13 @@ func (r *Receipt) Markdown() string {
 	var p page
 	p.block("## cueline receipt for %s", code(d.RunID))
 	p.block("**%s**", d.Summary)
+	if len(d.EarlierRuns) > 0 {
+		p.section("Earlier runs, which this receipt also covers", strings.Join(each(d.EarlierRuns, earlierRun.markdown), "\n\n"))
+	}
 	p.section("Request", quote(d.Request))
+	if d.FollowsUp != nil && len(d.EarlierRuns) == 0 {
+		p.block("This run follows up %s, whose work this receipt does not cover.", code(d.FollowsUp.RunID))
+	}
 	p.list(when(d.Workdir, "Workdir: %s"), when(d.Conversation, "Conversation: %s"))
 	p.section("What the controller claims", d.Claimed.markdown())
 	p.block("### What cueline saw")
@@ -34,25 +41,42 @@ func (r *Receipt) Markdown() string {
 	return strings.Join(p, "\n\n") + "\n"
 }
 
+func (r earlierRun) markdown() string {
+	return join("\n\n", fmt.Sprintf("#### Run %s, %s", code(r.RunID), r.Status), quote(r.Request), "The controller claimed:", r.Claimed.markdown())
+}
+
 func (c claims) markdown() string {
-	if c.BlockedReason == "" {
-		return quote(c.FinalDeliveryText)
+	text := quote(c.FinalDeliveryText)
+	if c.WrittenEarly {
+		text += "\n\nThis text was written before the evidence: the controller had not seen how its last jobs and the checks ended."
 	}
-	return join("\n\n", quote(c.FinalDeliveryText), "Its reason for giving up:", quote(c.BlockedReason))
+	if c.BlockedReason == "" {
+		return text
+	}
+	return join("\n\n", text, "Its reason for giving up:", quote(c.BlockedReason))
 }
 
 func (o observations) write(p *page) {
 	p.block("%s and %s in %s, from %s.", count(o.Rounds, "round"), count(o.JobCount, "job"), duration(o.ElapsedMS), o.StartedAt.Format("2006-01-02 15:04 MST"))
-	if o.BaseTree != "" {
-		p.block("#### Changes")
-		p.block("%s changed, from tree %s to %s.", count(o.FilesChanged, "file"), code(short(o.BaseTree)), code(short(o.Tree)))
-		p.list(each(o.Changes, func(c controller.Change) string {
-			return fmt.Sprintf("%s %s (+%d -%d)", c.Kind, code(c.Path), c.Insertions, c.Deletions)
+	if len(o.Uploads) > 0 {
+		p.block("Attached for the controller:")
+		p.list(each(o.Uploads, func(u controller.Upload) string {
+			return fmt.Sprintf("%s, SHA-256 %s", code(u.Name), code(short(u.SHA256)))
 		})...)
+	}
+	if o.BaseTree != "" {
+		o.writeChanges(p)
+	}
+	if len(o.GitActivity) > 0 {
+		p.block("#### Git")
+		p.list(each(o.GitActivity, func(a gitActivity) string { return code(a.What) + ", during job " + code(a.JobKey) })...)
 	}
 	if len(o.Gates) > 0 {
 		p.block("#### Gates")
 		p.list(each(o.Gates, gate.markdown)...)
+		if o.ChecksSandboxed {
+			p.block("The checks ran in the sandbox.")
+		}
 		for _, g := range o.Gates {
 			if g.Evidence != "" {
 				p.block("Output of %s:\n\n%s", code(g.JobKey), quote(g.Evidence))
@@ -70,11 +94,43 @@ func (o observations) write(p *page) {
 	}
 }
 
+func (o observations) writeChanges(p *page) {
+	p.block("#### Changes")
+	switch {
+	case o.ChangesUnknown == "":
+		p.block("%s changed, from tree %s to %s.", count(o.FilesChanged, "file"), code(short(o.BaseTree)), code(short(o.Tree)))
+	case o.FilesChanged == 0:
+		p.block("What changed is unknown: %s.", code(o.ChangesUnknown))
+	default:
+		p.block("At least %s changed, and the rest is unknown: %s.", count(o.FilesChanged, "file"), code(o.ChangesUnknown))
+	}
+	p.list(each(slices.DeleteFunc(slices.Clone(o.Changes), onlyByChecks), changeMarkdown)...)
+	if ofChecks := only(o.Changes, onlyByChecks); len(ofChecks) > 0 {
+		p.block("Changed while a check ran:")
+		p.list(each(ofChecks, changeMarkdown)...)
+	}
+	if o.OtherFilesChanged > 0 {
+		p.block("Somebody else changed %s between the run's jobs. Those are not the run's work:", count(o.OtherFilesChanged, "file"))
+		p.list(each(o.OtherChanges, changeMarkdown)...)
+	}
+}
+
+func changeMarkdown(c controller.Change) string {
+	return join(", ", fmt.Sprintf("%s %s (+%d -%d)", c.Kind, code(c.Path), c.Insertions, c.Deletions),
+		when(c.Job, "by job %s"), when(c.Check, "by the check %s"), provided(c.Output, "untracked"))
+}
+
 func (g gate) markdown() string {
 	what := map[controller.GateKind]string{
 		controller.GateCheck: "check", controller.GateProtect: "protection of", controller.GateReview: "review by", controller.GateGit: "protection of",
 	}[g.Kind]
-	return fmt.Sprintf("**%s**: %s %s", g.Status, what, code(g.Name)) + when(g.Demands, " (%s)") + when(g.JobKey, ", in job %s")
+	if guardsNothing(g.Unmatched, g.Status) {
+		return fmt.Sprintf("**matches nothing**: %s %s, which guarded no existing file", what, code(g.Name))
+	}
+	passed := g.Status == controller.GatePassed
+	return fmt.Sprintf("**%s**: %s %s", g.Status, what, code(g.Name)) + when(g.Demands, " (%s)") + when(g.JobKey, ", in job %s") +
+		provided(passed && g.Before == controller.GateFailed, "; failed before, passes now") +
+		provided(passed && g.Before == controller.GatePassed, "; passed already before any change")
 }
 
 func controllerMarkdown(u controller.Usage) string {
@@ -103,7 +159,21 @@ func (j job) markdown() string {
 		changed = "changed " + codes(j.Files, j.FilesChanged-len(j.Files))
 	}
 	return fmt.Sprintf("%s **%s**: ", code(j.Key), j.Status) + join(", ", fmt.Sprintf("round %d", j.Round),
-		fmt.Sprintf("%s on %s", j.Mode, j.who()), duration(j.ElapsedMS), string(j.Confinement), changed, when(j.Error, "error %s"))
+		fmt.Sprintf("%s on %s", j.Mode, j.who()), duration(j.ElapsedMS), string(j.Confinement), provided(j.Network, "with network"), j.role(),
+		changed, provided(j.ChangesUnknown, "changes unknown"), provided(j.Merged, "merged"), when(j.NotMerged, "not merged: %s"), when(j.Error, "error %s"))
+}
+
+// role says how a job relates to others.
+func (j job) role() string {
+	switch {
+	case j.Kind == controller.MergeJob:
+		return when(j.For, "merges %s")
+	case j.Kind == controller.CheckJob:
+		return when(j.For, "tests the rival %s")
+	case j.OneOf != "":
+		return when(j.OneOf, "rival for %s")
+	}
+	return join(", ", provided(j.Isolated, "isolated"), when(j.For, "continues %s"))
 }
 
 func remarkList(all []remark) string {

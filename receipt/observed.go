@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kballard/go-shellquote"
+
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/controller"
 	"github.com/cueline-go/cueline/runner"
@@ -13,20 +15,54 @@ import (
 func (b *builder) observations() observations {
 	s := b.state
 	b.omit("changed files", s.Changes.Total-len(s.Changes.Files))
+	b.omit("changed files", s.OtherChanges.Total-len(s.OtherChanges.Files))
+	var activity []gitActivity
+	for _, j := range s.Jobs {
+		for _, what := range j.GitActivity {
+			activity = append(activity, gitActivity{j.Spec.Key, what})
+		}
+	}
 	return observations{
+		ChangesUnknown: b.line(s.Changes.Unknown), OtherFilesChanged: s.OtherChanges.Total, ChecksSandboxed: b.checksWereSandboxed(),
 		StartedAt: s.CreatedAt.UTC(), UpdatedAt: s.UpdatedAt.UTC(), ElapsedMS: s.Elapsed.Milliseconds(), Rounds: s.Round,
 		BaseTree: s.BaseTree, Tree: s.Tree, FilesChanged: s.Changes.Total, JobCount: len(s.Jobs),
-		Changes:     listed(b, "changed files", s.Changes.Files, b.change),
-		Gates:       listed(b, "gates", unmetFirst(s.Gates), b.gate),
-		Controllers: listed(b, "controllers", s.Usage, b.usage),
-		Workers:     listed(b, "workers", workers(s.Jobs), b.worker),
-		Jobs:        listed(b, "jobs", b.tellingJobs(), b.job),
+		Changes:      listed(b, "changed files", jobsFirst(s.Changes.Files), b.change),
+		OtherChanges: listed(b, "changed files", s.OtherChanges.Files, b.change),
+		GitActivity:  listed(b, "git activity", activity, func(a gitActivity) gitActivity { return gitActivity{b.line(a.JobKey), b.line(a.What)} }),
+		Uploads:      each(s.Uploads, func(u controller.Upload) controller.Upload { u.Name = b.line(u.Name); return u }),
+		Gates:        listed(b, "gates", unmetFirst(s.Gates), b.gate),
+		Controllers:  listed(b, "controllers", s.Usage, b.usage),
+		Workers:      listed(b, "workers", workers(s.Jobs), b.worker),
+		Jobs:         listed(b, "jobs", b.tellingJobs(), b.job),
 	}
 }
 
 func (b *builder) change(c controller.Change) controller.Change {
-	c.Path = b.line(c.Path)
+	c.Path, c.Job, c.Check = b.line(c.Path), b.line(c.Job), b.line(c.Check)
 	return c
+}
+
+// onlyByChecks reports a file that changed while a check ran, and in no job.
+func onlyByChecks(c controller.Change) bool { return c.Job == "" && (c.Check != "" || c.Output) }
+
+// jobsFirst orders changes so that a cut list hides no job's file behind a check's output.
+func jobsFirst(changes []controller.Change) []controller.Change {
+	return slices.Concat(slices.DeleteFunc(slices.Clone(changes), onlyByChecks), only(changes, onlyByChecks))
+}
+
+func only[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+}
+
+// ranProgram reports a check that started a program, unlike one that looks at a file.
+func ranProgram(j cueline.Job) bool {
+	return j.Kind == controller.CheckJob && !j.StartedAt.IsZero() && j.Confinement != controller.BuiltIn
+}
+
+// checksWereSandboxed goes by what is on record of the jobs, not by the policy.
+func (b *builder) checksWereSandboxed() bool {
+	checks := only(b.state.Jobs, ranProgram)
+	return len(checks) > 0 && !slices.ContainsFunc(checks, func(j cueline.Job) bool { return j.Confinement != controller.Sandboxed })
 }
 
 // unmetFirst orders gates so that a cut list hides no failure behind a pass.
@@ -38,10 +74,10 @@ func unmetFirst(gates []controller.Gate) []controller.Gate {
 }
 
 func (b *builder) gate(g controller.Gate) gate {
-	shown := gate{Kind: g.Kind, Name: b.line(g.Name), Status: g.Status}
+	shown := gate{Kind: g.Kind, Name: b.line(g.Name), Status: g.Status, Before: g.Before, Unmatched: g.Unmatched}
 	for _, check := range b.state.Policy.Checks {
-		if g.Kind == controller.GateCheck && check.Name == g.Name && check.String() != g.Name {
-			shown.Demands = b.line(check.String())
+		if g.Kind == controller.GateCheck && check.Name == g.Name {
+			shown.Demands = b.line(demands(check))
 		}
 	}
 	if j, ok := b.state.Job(g.JobID); ok {
@@ -51,6 +87,17 @@ func (b *builder) gate(g controller.Gate) gate {
 		}
 	}
 	return shown
+}
+
+// demands says what a check runs or looks for, unless its name says so.
+func demands(check cueline.Check) string {
+	switch words, _ := shellquote.Split(check.Name); {
+	case check.Name == check.String(), len(words) > 0 && slices.Equal(words, check.Argv):
+		return ""
+	case len(check.Argv) > 0:
+		return shellquote.Join(check.Argv...)
+	}
+	return check.String()
 }
 
 func (b *builder) usage(u controller.Usage) controller.Usage {
@@ -134,6 +181,7 @@ func (b *builder) job(j cueline.Job) job {
 	return job{
 		Key: b.line(j.Spec.Key), Kind: j.Kind, Round: j.Round, actor: b.actor(actorOf(j)), Mode: j.Spec.Mode, After: after,
 		Status: j.Status, Error: b.line(j.Error), ElapsedMS: elapsedMS(j), Confinement: j.Confinement,
-		FilesChanged: j.Changes.Total, Files: b.few(paths),
+		FilesChanged: j.Changes.Total, Files: b.few(paths), ChangesUnknown: j.Changes.Unknown != "", Network: j.Spec.Network,
+		Isolated: j.Spec.IsIsolated(), OneOf: b.line(j.Spec.OneOf), For: b.line(j.For), Merged: j.Merged, NotMerged: b.line(j.NotMerged),
 	}
 }

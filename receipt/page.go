@@ -71,13 +71,21 @@ func when(line, format string) string {
 	return fmt.Sprintf(format, code(line))
 }
 
+// provided returns text if the condition holds.
+func provided(holds bool, text string) string {
+	if !holds {
+		return ""
+	}
+	return text
+}
+
 // join skips empty parts.
 func join(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), separator)
 }
 
-func each[T any](items []T, show func(T) string) []string {
-	shown := make([]string, len(items))
+func each[T, U any](items []T, show func(T) U) []U {
+	shown := make([]U, len(items))
 	for i, item := range items {
 		shown[i] = show(item)
 	}

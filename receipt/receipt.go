@@ -37,11 +37,14 @@ type Options struct {
 type Receipt struct{ doc document }
 
 // New returns the receipt of a run, final or not. Its facts come from state
-// alone; the environment only says which paths and secrets to hide.
-func New(state *cueline.State, opts Options) *Receipt {
-	scrub := newScrubber(state, opts)
+// alone; the environment and the workdir's .env files only say what to hide.
+func New(state *cueline.State, opts Options) *Receipt { return build(state, nil, opts) }
+
+// build makes the receipt of a state, which also stands for the earlier runs, if any.
+func build(state *cueline.State, earlier []*cueline.State, opts Options) *Receipt {
+	scrub := newScrubber(state, earlier, opts)
 	for room := fullRoom; ; room /= 2 {
-		b := builder{state: state, scrubber: scrub, room: room}
+		b := builder{state: state, earlier: earlier, scrubber: scrub, room: room}
 		if r := (&Receipt{b.document()}); room == 1 || r.fits() {
 			return r
 		}

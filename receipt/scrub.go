@@ -39,14 +39,23 @@ type scrubber struct {
 
 type folder struct{ path, shownAs string }
 
-func newScrubber(state *cueline.State, opts Options) *scrubber {
-	s := &scrubber{private: opts.Private, mask: secret.NewMasker(os.Environ(), state.Routing.PassedEnv()).Then(opts.Mask)}
-	// An address such as "relay" is an ordinary word.
-	if strings.Contains(state.Address, "://") {
-		s.conversation = []string{state.Address}
-		if id := path.Base(state.Address); len(id) >= 16 {
-			s.conversation = append(s.conversation, id)
+func newScrubber(state *cueline.State, earlier []*cueline.State, opts Options) *scrubber {
+	masker := secret.NewMasker(os.Environ(), state.Routing.PassedEnv())
+	if state.Workdir != "" {
+		masker = masker.With(secret.NewEnvFiles(state.Workdir).Values)
+	}
+	s := &scrubber{private: opts.Private, mask: masker.Then(opts.Mask)}
+	for _, run := range append([]*cueline.State{state}, earlier...) {
+		// An address such as "relay" is an ordinary word.
+		if strings.Contains(run.Address, "://") {
+			s.conversation = append(s.conversation, run.Address)
+			if id := path.Base(run.Address); len(id) >= 16 {
+				s.conversation = append(s.conversation, id)
+			}
 		}
+	}
+	if state.Worktree != nil {
+		s.hide(state.Worktree.Checkout, "[checkout]")
 	}
 	s.hide(state.Workdir, "[workdir]")
 	if dir, err := home.Expand(opts.Home); err == nil && opts.Home != "" {
