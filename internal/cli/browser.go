@@ -10,6 +10,8 @@ import (
 	"github.com/cueline-go/cueline/adapters/command"
 	"github.com/cueline-go/cueline/adapters/openai"
 	"github.com/cueline-go/cueline/adapters/relay"
+	"github.com/cueline-go/cueline/internal/cli/argv"
+	"github.com/cueline-go/cueline/internal/cli/settings"
 )
 
 // An asker gets a turn's reply from the person at the terminal.
@@ -19,15 +21,15 @@ type asker func(context.Context, cueline.Turn) (string, error)
 // new run first sees that the page is ready, so that it is never created in vain.
 func browserFor(ctx context.Context, o runSpec, ask asker) (_ cueline.BrowserAdapter, release func(), err error) {
 	var browser cueline.BrowserAdapter
-	switch o.Chosen.value("controller") {
+	switch o.Chosen.Value("controller") {
 	case "command":
-		argv, _ := splitProgram(o.Chosen.value("controller-cmd"))
-		if len(argv) == 0 {
+		words, _ := argv.Split(o.Chosen.Value("controller-cmd"))
+		if len(words) == 0 {
 			return nil, nil, misusef(`the command controller needs --controller-cmd "PROGRAM ARGS"`)
 		}
-		browser, err = command.New(command.Options{Argv: argv, Dir: o.Dir})
+		browser, err = command.New(command.Options{Argv: words, Dir: o.Dir})
 	case "openai":
-		browser, err = openai.New(openai.Options{Model: o.Chosen.value("model"), BaseURL: o.Chosen.value("base-url")})
+		browser, err = openai.New(openai.Options{Model: o.Chosen.Value("model"), BaseURL: o.Chosen.Value("base-url")})
 	case "relay":
 		browser = relay.New(relay.Options{Ask: ask})
 	default:
@@ -51,11 +53,11 @@ func pageFor(ctx context.Context, o runSpec) (_ cueline.BrowserAdapter, release 
 	return page, func() { page.Close() }, nil
 }
 
-func pageOptions(chosen choices) chatgpt.Options {
+func pageOptions(chosen settings.Choices) chatgpt.Options {
 	return chatgpt.Options{
-		URL: chosen.value("chatgpt-url"), Model: chosen.value("model"),
-		Executable: chosen.value("chrome"), AttachURL: chosen.value("attach"),
-		Headless: chosen.value("headless") == "true", SelectorsFile: chosen.value("selectors"),
+		URL: chosen.Value("chatgpt-url"), Model: chosen.Value("model"),
+		Executable: chosen.Value("chrome"), AttachURL: chosen.Value("attach"),
+		Headless: chosen.Value("headless") == "true", SelectorsFile: chosen.Value("selectors"),
 	}
 }
 
@@ -64,10 +66,10 @@ func (a *app) loginCommand() *cobra.Command {
 		Use:   "login",
 		Short: "Sign in to ChatGPT, once, in cueline's own browser profile",
 	}
-	pageSetting := func(s setting) bool {
-		return len(s.controllers) == 1 && s.serves("chatgpt") && s.name != "headless"
+	pageSetting := func(s settings.Setting) bool {
+		return len(s.Controllers) == 1 && s.Serves("chatgpt") && s.Name != "headless"
 	}
-	return a.withChoices(cmd, pageSetting, func(ctx context.Context, chosen choices) error {
+	return a.withChoices(cmd, pageSetting, func(ctx context.Context, chosen settings.Choices) error {
 		page, err := chatgpt.New(pageOptions(chosen))
 		if err != nil {
 			return err

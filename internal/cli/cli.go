@@ -17,13 +17,15 @@ import (
 	"github.com/cueline-go/cueline/runner"
 )
 
-const version = "1.0.0"
+const version = "1.1.0"
 
 // An app is one invocation of the command.
 type app struct {
 	in       *terminal.Keyboard
 	out, err *terminal.Stream
 
+	// args is the command line.
+	args []string
 	// storeURL is the value of --store.
 	storeURL string
 	json     bool
@@ -45,7 +47,7 @@ func Main(ctx context.Context, args []string) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
 
-	a := &app{in: terminal.NewKeyboard(os.Stdin), out: terminal.NewStream(os.Stdout), err: terminal.NewStream(os.Stderr), closeStore: func() {}}
+	a := &app{args: args, in: terminal.NewKeyboard(os.Stdin), out: terminal.NewStream(os.Stdout), err: terminal.NewStream(os.Stderr), closeStore: func() {}}
 	defer func() { a.closeStore() }()
 	root := a.rootCommand()
 	root.SetArgs(args)
@@ -60,10 +62,15 @@ func (a *app) rootCommand() *cobra.Command {
 		Short: "Let a ChatGPT conversation direct durable work on this machine",
 		Long: `Let a ChatGPT conversation direct durable work on this machine.
 
-RUN is a run's id, a unique prefix of it, or "last". JOB is a job's key or id.`,
-		Example: `  cueline login
-  cueline run --check "go test ./..." "Fix the failing test."
-  cueline receipt last`,
+A run is one task. The controller, a chat model, decides what to do; jobs do it
+here; and the run is complete only once your checks pass.
+
+RUN is a run's id, a unique prefix of it, "." for this project's latest run, or
+"last" for the latest of all. JOB is a job's key or id.`,
+		Example: `  cueline init
+  cueline run "Fix the failing test."
+  cueline diff .
+  cueline commit .`,
 		Args:                       unrecognized,
 		SilenceErrors:              true,
 		SilenceUsage:               true,
@@ -78,6 +85,8 @@ RUN is a run's id, a unique prefix of it, or "last". JOB is a job's key or id.`,
 	}
 	root.SetOut(a.out)
 	root.SetErr(a.err)
+	root.SetFlagErrorFunc(explainUnknownFlag)
+	root.SetUsageFunc(groupedUsage(root.UsageFunc()))
 	root.Flags().BoolVarP(&showVersion, "version", "v", false, "print the version")
 	root.PersistentFlags().StringVar(&a.storeURL, "store", "", "keep the logs in PostgreSQL at this `URL` (or $"+storeEnv+")")
 
@@ -89,15 +98,17 @@ RUN is a run's id, a unique prefix of it, or "last". JOB is a job's key or id.`,
 		}
 	}
 	cobra.EnableCommandSorting = false
-	group("Drive a run", a.runCommand(), a.continueCommand(), a.promptCommand(), a.answerCommand())
+	group("Drive a run", a.runCommand(), a.followUpCommand(), a.continueCommand(), a.contextCommand(), a.promptCommand(), a.answerCommand())
 	group("Watch", a.runsCommand(), a.statusCommand(), a.logCommand(), a.outputCommand(), a.jobsCommand(), a.uiCommand())
-	group("Steer", a.sayCommand(), a.decisionCommand(true), a.decisionCommand(false), a.cancelCommand())
-	group("Check the result", a.diffCommand(), a.receiptCommand(), a.verifyCommand(), a.undoCommand(), a.pruneCommand())
-	group("Set up", a.loginCommand(), a.doctorCommand(), a.routingCommand(), a.configCommand(),
+	group("Steer", a.sayCommand(), a.decisionCommand(true), a.decisionCommand(false), a.acceptCommand(), a.pauseCommand(), a.cancelCommand())
+	group("Use the result", a.diffCommand(), a.receiptCommand(), a.verifyCommand(), a.commitCommand(), a.applyCommand(),
+		a.undoCommand(), a.redoCommand(), a.pruneCommand())
+	group("Set up", a.initCommand(), a.loginCommand(), a.doctorCommand(), a.routingCommand(), a.configCommand(),
 		a.mcpCommand(), a.installCommand(), a.uninstallCommand(), a.versionCommand())
 	root.SetHelpCommandGroupID("Set up")
 	root.SetCompletionCommandGroupID("Set up")
 	root.AddCommand(a.detachedCommand())
+	nameMissingArguments(root)
 	return root
 }
 

@@ -32,25 +32,26 @@ func (a *app) detach(ctx context.Context, o runSpec) (runID string, _ error) {
 	if err != nil {
 		return "", err
 	}
-	orders, err := json.Marshal(o)
+	o.Detached = true
+	spec, err := json.Marshal(o)
 	if err != nil {
 		return "", err
 	}
 	driver := exec.Command(self, detachedName)
-	driver.Stdin = bytes.NewReader(orders)
+	driver.Stdin = bytes.NewReader(spec)
 	leaveTerminal(driver)
 	reports, err := driver.StdoutPipe()
 	if err == nil {
 		err = driver.Start()
 	}
 	if err != nil {
-		return "", fmt.Errorf("cannot start a driver: %w", err)
+		return "", fmt.Errorf("cannot start a background process: %w", err)
 	}
 	defer context.AfterFunc(ctx, func() { _ = driver.Process.Signal(os.Interrupt) })()
 
 	var r report
 	if err := json.NewDecoder(reports).Decode(&r); err != nil {
-		return "", fmt.Errorf("the driver ended without a word; try without --detach: %w", errors.Join(err, driver.Wait()))
+		return "", fmt.Errorf("the background process ended before it took the run; try without --detach: %w", errors.Join(err, driver.Wait()))
 	}
 	go driver.Wait() //nolint:errcheck // only so that it leaves no zombie
 	if r.Error != nil {
@@ -70,10 +71,14 @@ func (a *app) continueDetached(ctx context.Context, runID string) error {
 	}
 	o, err := a.specFor(newRunFlags(&cobra.Command{}), state)
 	if err == nil {
+		o.RequireSecrets = true // nobody would read a warning
 		_, err = a.detach(ctx, o)
 	}
 	return err
 }
+
+// wasDetached reports whether the run's latest driver ran in the background.
+func wasDetached(run *cueline.State) bool { return run.Labels[detachedLabel] == "true" }
 
 func (a *app) detachedCommand() *cobra.Command {
 	return &cobra.Command{
@@ -90,11 +95,11 @@ func (a *app) detachedCommand() *cobra.Command {
 			a.storeURL = o.Store
 			err := a.open(cmd.Context())
 			if err == nil {
-				_, err = a.drive(cmd.Context(), o, watcher{
+				err = a.drive(cmd.Context(), o, watcher{
 					onEvent:       func(e cueline.Event) { tell(report{RunID: e.RunID}) },
 					warn:          func(string) {},
 					awaitApproval: true,
-				})
+				}).err
 			}
 			last := report{RunID: o.RunID}
 			if err != nil {

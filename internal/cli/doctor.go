@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cueline-go/cueline/adapters/chatgpt"
+	"github.com/cueline-go/cueline/internal/cli/settings"
 	"github.com/cueline-go/cueline/internal/cli/terminal"
 	"github.com/cueline-go/cueline/internal/display"
 	"github.com/cueline-go/cueline/runner"
@@ -58,8 +59,8 @@ It exits with 1 if the routing is invalid or no lane is available, and with
 --browser if the page is not ready. The page's outline holds no message text.`,
 	}
 	open := cmd.Flags().Bool("browser", false, "open the page, send nothing, and report which of its parts are found")
-	keep := func(s setting) bool { return routingSetting(s) || s.controllers != nil && s.serves("chatgpt") }
-	return a.withJSON(a.withChoices(cmd, keep, func(ctx context.Context, chosen choices) error {
+	keep := func(s settings.Setting) bool { return routingSetting(s) || s.Controllers != nil && s.Serves("chatgpt") }
+	return a.withJSON(a.withChoices(cmd, keep, func(ctx context.Context, chosen settings.Choices) error {
 		c := checkup{Version: version, Status: "ok"}
 		a.examineWorkers(ctx, &c, chosen)
 		a.examineBrowser(ctx, &c, pageOptions(chosen), *open)
@@ -75,7 +76,7 @@ It exits with 1 if the routing is invalid or no lane is available, and with
 	}))
 }
 
-func (a *app) examineWorkers(ctx context.Context, c *checkup, chosen choices) {
+func (a *app) examineWorkers(ctx context.Context, c *checkup, chosen settings.Choices) {
 	// The sandbox's test is the slowest part, so it starts first.
 	sandbox := make(chan error, 1)
 	go func() { sandbox <- a.process.CanSandbox(ctx) }()
@@ -84,7 +85,7 @@ func (a *app) examineWorkers(ctx context.Context, c *checkup, chosen choices) {
 	var lanes []lane
 	var available int
 	config, err := a.loadRouting(chosen)
-	if path := cmp.Or(chosen.value("config"), bundled); err != nil {
+	if path := cmp.Or(chosen.Value("config"), bundled); err != nil {
 		c.add("config", path, "invalid")
 		a.complain(err)
 	} else {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/controller"
+	"github.com/cueline-go/cueline/internal/cli/view"
 	"github.com/cueline-go/cueline/internal/display"
 	"github.com/cueline-go/cueline/routing"
 )
@@ -32,7 +33,9 @@ const (
 	codeSetting   cueline.Code = "SETTING_INVALID"
 	codeAmbiguous cueline.Code = "RUN_AMBIGUOUS"
 	codeNoWorker  cueline.Code = "NO_WORKER"
-	codeWorktree  cueline.Code = controller.CodeWorktreeFailed
+	codeDeclined  cueline.Code = "NOT_CONFIRMED"
+	codeRunKept   cueline.Code = "RUN_KEPT"
+	codeNoCheck   cueline.Code = "NO_CHECK_FOUND"
 	codeNoPrompt  cueline.Code = "NO_OPEN_TURN"
 	codeForeign   cueline.Code = "SKILL_PATH_FOREIGN"
 )
@@ -66,7 +69,7 @@ func (a *app) exitStatus(cmd *cobra.Command, err error) int {
 	_, misused := errors.AsType[misuse](err)
 	switch {
 	case misused || err != nil && !a.accepted:
-		a.err.Printf("cueline: %s\nUsage: %s\nRun \"%s --help\" for more.\n", display.Line(err.Error()), usage(cmd), cmd.CommandPath())
+		a.err.Printf("cueline: %s\nUsage: %s\nRun \"%s --help\" for more.\n", display.Reveal(err.Error()), usage(cmd), cmd.CommandPath())
 		return int(exitUsage)
 	case err == nil && a.out.Failed == nil:
 		return 0
@@ -84,4 +87,6 @@ func usage(cmd *cobra.Command) string {
 	return cmd.UseLine()
 }
 
-func (a *app) complain(err error) { a.err.Println("CueLine: " + display.Plain(coded(err).Error())) }
+func (a *app) complain(err error) { a.err.Println("cueline: " + display.Plain(coded(err).Error())) }
+
+func (a *app) warn(text string) { a.err.Print(view.Notices(a.err, nil, []string{text})) }

@@ -1,19 +1,18 @@
 package cli
 
 import (
-	"bytes"
-	"io"
 	"os"
+	"slices"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"github.com/cueline-go/cueline/internal/cli/argv"
 	"github.com/cueline-go/cueline/internal/cli/terminal"
 )
 
-// readText reads text as an editor saves it. The path "-" is standard input.
+// readText reads a file of text. The path "-" is standard input.
 func (a *app) readText(path string) (string, error) {
 	file, name := a.in.File, "standard input"
 	if path != "-" {
@@ -24,18 +23,11 @@ func (a *app) readText(path string) (string, error) {
 		defer file.Close()
 		name = path
 	}
-	data, err := io.ReadAll(io.LimitReader(file, terminal.MaxInput+1))
+	text, err := terminal.ReadText(file)
 	if err != nil {
-		return "", failure(codeInput, "name a text file", "%w", err)
+		return "", failure(codeInput, "give a file of text, saved as UTF-8", "cannot read %s: %w", name, err)
 	}
-	if len(data) > terminal.MaxInput {
-		return "", failure(codeInput, "give less text", "%s holds more than %d MiB", name, terminal.MaxInput>>20)
-	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
-		return "", failure(codeInput, "save it as UTF-8", "%s is not text in UTF-8, or in UTF-16 with a byte order mark", name)
-	}
-	return terminal.LineFeeds(string(data)), nil
+	return text, nil
 }
 
 // wordsOrInput returns the arguments as one text, or else standard input.
@@ -49,4 +41,47 @@ func (a *app) wordsOrInput(args []string, what string) (string, error) {
 	default:
 		return text, nil
 	}
+}
+
+// readRequest returns the request of a command whose arguments end in words: those
+// words, else the file of --file, else standard input.
+func (a *app) readRequest(cmd *cobra.Command, f *runFlags, words []string) (string, error) {
+	for _, use := range a.flagUses(cmd, len(cmd.Flags().Args())-len(words)) {
+		use.IsCommand = use.Name == "check" || use.Name == "setup"
+		takesPath := strings.HasPrefix(use.Name, "check-") || slices.Contains([]string{"protect", "include", "upload", "allow-read", "allow-write"}, use.Name)
+		if use.IsCommand || takesPath && f.Lookup(use.Name).Value.Type() == "stringArray" {
+			if err := argv.CheckStray(use, words, f.Workdir); err != nil {
+				return "", misuse{err}
+			}
+		}
+	}
+	switch {
+	case f.file == "":
+		return a.wordsOrInput(words, "the request")
+	case len(words) > 0:
+		return "", misusef("give the request as an argument or with --file, not both")
+	}
+	text, err := a.readText(f.file)
+	return strings.TrimSpace(text), err
+}
+
+// flagUses lists the flags of the command line in order, each with the arguments that
+// follow it. It leaves out the first skip arguments, and the flags that stand before them.
+func (a *app) flagUses(cmd *cobra.Command, skip int) (uses []argv.Flag) {
+	skip++ // the command's own name
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.AddFlagSet(cmd.Flags())
+	// This sets no flag again, and cannot fail where cobra did not.
+	_ = flags.ParseAll(a.args, func(flag *pflag.Flag, value string) error {
+		uses = append(uses, argv.Flag{Name: flag.Name, Value: value, Start: flags.NArg() - skip})
+		return nil
+	})
+	end := flags.NArg() - skip
+	if dash := flags.ArgsLenAtDash(); dash >= 0 {
+		end = dash - skip
+	}
+	for i := len(uses) - 1; i >= 0; i-- {
+		uses[i].End, end = end, uses[i].Start
+	}
+	return slices.DeleteFunc(uses, func(use argv.Flag) bool { return use.Start < 0 })
 }

@@ -21,7 +21,7 @@ func (a *app) logCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "log RUN",
 		Short:   "Print a run's timeline",
-		Long:    "Print a run's timeline. With --json, print each event on a line; its sequence is\nthe cursor for --after.",
+		Long:    "Print a run's timeline. With --json, print each event on a line. To read on later,\ngive the last event's sequence number to --after.",
 		Example: "  cueline log -f last\n  cueline log --json --after 40 last",
 		Args:    cobra.ExactArgs(1),
 	}
@@ -58,7 +58,8 @@ func (a *app) logCommand() *cobra.Command {
 // suggest tells a follower what a paused run needs.
 func (a *app) suggest(ctx context.Context, runID string) {
 	if state, err := cueline.LoadState(ctx, runID, a.options); err == nil && state.Status == cueline.Paused {
-		a.printNext(a.err, state)
+		view.PrintWaiting(a.err, state)
+		a.printNext(ctx, a.err, state)
 	}
 }
 
@@ -70,8 +71,9 @@ func (a *app) printEvent(e cueline.Event, day *string, full bool) {
 	if full || e.Type != controller.EventJobRegistered {
 		a.out.Println(view.EventLine(a.out, e))
 	}
+	a.out.Print(view.Notices(a.out, nil, e.Warnings))
 	if e.Text != "" && (full || e.Type == controller.EventRunCreated || e.Status.Final()) {
-		a.out.Println(terminal.Indented("          "+a.out.Paint(terminal.Faint, "│")+" ", display.Plain(e.Text)))
+		a.out.Println(view.Quoted(a.out, "          ", display.Plain(e.Text)))
 	}
 }
 
@@ -79,12 +81,12 @@ func (a *app) outputCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "output RUN JOB",
 		Short: "Print what a job printed",
-		Long: `Print a job's evidence as the log holds it: masked, and cut to 256 KiB. For a job
-that still runs, print what it has printed so far.`,
+		Long: `Print a job's output as the log holds it: with secrets masked, and cut to 256 KiB.
+For a job that still runs, print what it has printed so far.`,
 		Example: "  cueline output last tests\n  cueline output --raw last tests > tests.log",
 		Args:    cobra.ExactArgs(2),
 	}
-	raw := cmd.Flags().Bool("raw", false, "print the spool instead: up to 64 MiB, unmasked, and byte for byte unless to a terminal")
+	raw := cmd.Flags().Bool("raw", false, "print the whole output instead: up to 64 MiB, with secrets unmasked")
 	return a.onRun(a.withJSON(cmd), func(_ context.Context, state *cueline.State, args []string) error {
 		job, ok := state.Job(args[0])
 		switch {
@@ -98,7 +100,7 @@ that still runs, print what it has printed so far.`,
 			a.out.Println(display.Plain(job.Output))
 		}
 		if job.Error != "" {
-			a.err.Printf("job %s %s: %s\n", display.Line(job.Spec.Key), view.PaintJobStatus(a.err, job.Status), display.Line(job.Error))
+			a.err.Printf("job %s %s: %s\n", display.Line(job.Spec.Key), view.JobStatus(a.err, job.Status), display.Line(job.Error))
 		}
 		return nil
 	})
@@ -107,7 +109,7 @@ that still runs, print what it has printed so far.`,
 func (a *app) printSpool(job cueline.Job, exact bool) error {
 	spool, err := a.process.Output(job.ID)
 	if errors.Is(err, fs.ErrNotExist) {
-		a.err.Printf("job %s is %s, and has no spool on this machine\n", job.Spec.Key, job.Status)
+		a.err.Printf("job %s is %s, and its raw output is not on this machine\n", job.Spec.Key, job.Status)
 		return nil
 	} else if err != nil {
 		return err
@@ -120,12 +122,12 @@ func (a *app) printSpool(job cueline.Job, exact bool) error {
 	return a.printLines(spool, display.Plain)
 }
 
-// printLines prints each line, with its line break, as word gives it.
-func (a *app) printLines(text io.Reader, word func(line string) string) error {
+// printLines prints each line, with its line break, as convert returns it.
+func (a *app) printLines(text io.Reader, convert func(line string) string) error {
 	out := bufio.NewWriter(a.out)
 	for lines := bufio.NewReader(text); ; {
 		line, err := lines.ReadString('\n')
-		if _, err := out.WriteString(word(line)); err != nil {
+		if _, err := out.WriteString(convert(line)); err != nil {
 			return err
 		}
 		if err == io.EOF {

@@ -4,14 +4,12 @@ import (
 	"context"
 	"fmt"
 	"strings"
-
-	"github.com/charmbracelet/x/ansi"
+	"sync"
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/controller"
 	"github.com/cueline-go/cueline/internal/cli/terminal"
 	"github.com/cueline-go/cueline/internal/cli/view"
-	"github.com/cueline-go/cueline/internal/display"
 )
 
 // A person sits at the terminal of a driver, and answers its questions.
@@ -21,6 +19,8 @@ type person struct {
 	interrupt context.CancelCauseFunc
 	// pending is an approval that is yet to be asked for.
 	pending *controller.Approval
+	// openTurn is the id of the turn that was open before this driver began, if any.
+	openTurn string
 	// endQuestion takes the open question back, and waits for that.
 	endQuestion func()
 }
@@ -33,6 +33,8 @@ func (p *person) onEvent(ctx context.Context, e cueline.Event) {
 	case e.Type == controller.EventApprovalDecided || e.Status != cueline.Running:
 		p.pending = nil
 		p.withdraw()
+	case e.Type == controller.EventTurnRevised:
+		p.screen.Print("Press c to copy the prompt again, with your note, or p to print it.\n")
 	}
 	if p.pending == nil {
 		return
@@ -85,45 +87,55 @@ func (p *person) decide(ctx context.Context, approval *controller.Approval) (cue
 	}
 }
 
-// relay shows a prompt, and waits for its reply to be pasted.
-func (p *person) relay(ctx context.Context, turn cueline.Turn) (string, error) {
+// answer puts the controller's question to the person, and reports whether it has been
+// dealt with, here or anywhere else.
+func (p *person) answer(ctx context.Context, run *cueline.State) bool {
 	defer p.screen.Yield()()
-	rule := p.err.Paint(terminal.Faint, strings.Repeat("─", 60))
-	question := fmt.Sprintf("\n%s\n%s\n%s\n", rule, strings.TrimSpace(display.Plain(turn.Prompt)), rule)
-	if p.err.Animated {
-		question = ansi.SetModeBracketedPaste + ansi.SetSystemClipboard(turn.Prompt) + question
-		defer p.screen.Print(ansi.ResetModeBracketedPaste)
-	}
-	question += "Give the prompt above to the chat. It is on your clipboard, if the terminal allows that.\n"
-	for {
-		reply, err := p.in.Paste(ctx, func() {
-			p.screen.Print(question + p.err.Paint(terminal.Bold, "Paste the reply here.") + " Ctrl-C pauses the run.\n")
-		})
+	asking, stop := context.WithCancel(ctx)
+	var elsewhere sync.WaitGroup
+	defer elsewhere.Wait()
+	defer stop()
+	elsewhere.Go(func() {
+		for e, err := range cueline.Follow(asking, run.RunID, run.Head.Sequence, p.options) {
+			if err == nil && (e.Type == controller.EventNoteAdded || e.Status.Final()) {
+				stop()
+			}
+		}
+	})
+	for text := view.Question(p.err, run.Question); ; {
+		p.in.Listen()
+		p.screen.Print(text + p.err.Paint(terminal.Bold, "Your answer") + " (Ctrl-C leaves the run paused): ")
+		answer, err := p.in.Lines(asking)
 		if err != nil {
-			p.interruptUnlessDone(ctx, err)
-			return "", err
+			p.screen.Print("\n")
+			return asking.Err() != nil && ctx.Err() == nil
 		}
-		if _, err = p.sendReply(ctx, turn.RunID, turn.ID, reply); err == nil {
-			<-ctx.Done() // the driver has the reply, and ends this call
-			return "", ctx.Err()
+		if text = ""; answer == "" {
+			continue
 		}
-		question = p.err.Paint(terminal.Yellow, display.Line(coded(err).Message)) + "\n"
-	}
-}
-
-// interruptUnlessDone pauses the run for a Ctrl-C that the terminal did not
-// turn into a signal.
-func (p *person) interruptUnlessDone(ctx context.Context, cause error) {
-	if ctx.Err() == nil {
-		p.interrupt(cause)
-		<-ctx.Done()
+		if _, err = p.runs().Send(ctx, run.RunID, cueline.Note{Text: answer}); err == nil {
+			return true
+		}
+		text = view.Notices(p.err, nil, []string{coded(err).Message})
 	}
 }
 
 // confirm asks a question whose safe answer is no.
 func (a *app) confirm(ctx context.Context, question string) bool {
+	line, _ := a.ask(ctx, question+" [y/N] ")
+	return isYes(line)
+}
+
+func isYes(line string) bool { return strings.EqualFold(line, "y") || strings.EqualFold(line, "yes") }
+
+// ask prints a question and returns the line that is typed.
+func (a *app) ask(ctx context.Context, question string) (string, error) {
 	a.in.Listen()
-	a.err.Print(question + " [y/N] ")
-	line, _ := a.in.Line(ctx)
-	return strings.EqualFold(line, "y") || strings.EqualFold(line, "yes")
+	a.err.Print(question)
+	line, err := a.in.Line(ctx)
+	if err != nil {
+		a.err.Print("\n")
+		return "", failure(codeDeclined, "", "the question got no answer, so nothing was changed")
+	}
+	return line, nil
 }

@@ -15,12 +15,13 @@ import (
 func (a *app) receiptCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "receipt RUN",
-		Short:             "Sum up what was claimed, what was seen and what was not verified",
+		Short:             "Print a summary for a pull request: what was claimed, seen and not verified",
 		Example:           "  cueline receipt last > receipt.md",
 		ValidArgsFunction: a.complete,
 	}
 	private := cmd.Flags().Bool("private", false, "keep the conversation's URL and local paths")
-	schema := cmd.Flags().Bool("schema", false, "print the JSON Schema of the --json form, for no run")
+	chain := cmd.Flags().Bool("chain", false, "cover the runs that this one follows up too")
+	schema := cmd.Flags().Bool("schema", false, "print the JSON Schema of the --json form; takes no RUN")
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if *schema {
 			return cobra.NoArgs(cmd, args)
@@ -37,6 +38,11 @@ func (a *app) receiptCommand() *cobra.Command {
 			return err
 		}
 		r := receipt.New(state, receipt.Options{Private: *private})
+		if *chain {
+			if r, err = receipt.LoadChain(ctx, state.RunID, a.options, receipt.Options{Private: *private}); err != nil {
+				return err
+			}
+		}
 		if a.json {
 			return a.out.PrintJSON(r)
 		}
@@ -58,12 +64,12 @@ type verdict struct {
 func (a *app) verifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "verify RUN",
-		Short:             "Check a run's hash chain, and that its log obeys the rules",
+		Short:             "Check that a run's log is unaltered, and that the run obeyed the rules",
 		Example:           "  cueline verify last --receipt receipt.md",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.complete,
 	}
-	file := cmd.Flags().String("receipt", "", "also check the log against the head hash of the receipt in `FILE`")
+	file := cmd.Flags().String("receipt", "", "also check that the log matches the receipt in `FILE`")
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
 		id, err := a.findRun(ctx, args[0])
 		if err != nil {

@@ -14,7 +14,7 @@ import (
 func (a *app) promptCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "prompt RUN",
-		Short:   "Print the prompt that awaits a reply",
+		Short:   "Print the prompt of a relay run, for you to give to a chat",
 		Example: "  cueline prompt last | pbcopy",
 		Args:    cobra.ExactArgs(1),
 	}
@@ -24,13 +24,17 @@ func (a *app) promptCommand() *cobra.Command {
 			return a.noPrompt(state)
 		case a.json:
 			return a.out.PrintJSON(state.Turn)
-		case a.out.IsTerminal:
-			a.out.Println(display.Plain(state.Turn.Prompt))
-		default:
-			a.out.Println(state.Turn.Prompt)
 		}
+		a.printPrompt(state.Turn.Prompt)
 		return nil
 	})
+}
+
+func (a *app) printPrompt(prompt string) {
+	if a.out.IsTerminal {
+		prompt = display.Plain(prompt)
+	}
+	a.out.Println(prompt)
 }
 
 func (a *app) noPrompt(state *cueline.State) error {
@@ -40,16 +44,18 @@ func (a *app) noPrompt(state *cueline.State) error {
 func (a *app) answerCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "answer [flags] RUN",
-		Short:   "Take the reply on standard input, and drive on to the next prompt",
-		Long:    "Take the reply on standard input, and drive on to the next prompt.\n" + exitStatuses,
+		Short:   "Give a relay run the chat's reply, on standard input, and go on",
+		Long:    "Give a relay run the chat's reply, on standard input, and go on.\n" + exitStatuses,
 		Example: "  pbpaste | cueline answer last",
 		Args:    cobra.ExactArgs(1),
 	}
 	file := cmd.Flags().StringP("file", "f", "-", "read the reply from `FILE`")
 	f := a.drivingFlags(cmd)
+	f.addResumeFlags()
+	f.hideFixed()
 	return a.onRun(cmd, func(ctx context.Context, state *cueline.State, _ []string) error {
 		if state.Turn == nil {
-			return a.printResult(state, a.noPrompt(state))
+			return a.printResult(ctx, outcome{state: state, err: a.noPrompt(state)})
 		}
 		if *file == "-" && a.interactive() && state.Adapter == "relay" && !state.Driven && !f.detach {
 			return a.resume(ctx, f, state) // which asks for the paste
@@ -57,11 +63,11 @@ func (a *app) answerCommand() *cobra.Command {
 		answered, err := a.answer(ctx, state, *file)
 		switch {
 		case err != nil:
-			return a.printResult(state, err)
+			return a.printResult(ctx, outcome{state: state, err: err})
 		case !steer.HasDriver(answered):
 			return a.resume(ctx, f, answered)
 		}
-		return a.acknowledge(answered, "The reply is with the run's driver.")
+		return a.acknowledge(ctx, answered, "The reply is recorded, and the run goes on.")
 	})
 }
 

@@ -22,6 +22,7 @@ import (
 	"github.com/cueline-go/cueline/envelope"
 	"github.com/cueline-go/cueline/internal/cli"
 	"github.com/cueline-go/cueline/internal/testing/testenv"
+	"github.com/cueline-go/cueline/runner"
 )
 
 func TestMain(m *testing.M) {
@@ -77,7 +78,14 @@ func TestScripts(t *testing.T) {
 			env.Cd = filepath.Join(env.WorkDir, "project")
 			return err
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "await": await},
+		Condition: func(name string) (bool, error) {
+			if name != "sandbox" {
+				return false, fmt.Errorf("unknown condition %q", name)
+			}
+			// Under CI the script runs anyway, and so fails.
+			return os.Getenv("CI") != "" || runner.NewProcess(t.TempDir()).CanSandbox(t.Context()) == nil, nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "await": await, "gitinit": gitinit},
 	})
 }
 
@@ -98,4 +106,10 @@ func await(ts *testscript.TestScript, _ bool, args []string) {
 		}
 	}
 	ts.Fatalf("the run ended without %q", args[1])
+}
+
+// gitinit makes the current folder a repository, and commits what it holds.
+func gitinit(ts *testscript.TestScript, _ bool, _ []string) {
+	ts.Check(ts.Exec("sh", "-ec", `git config --global user.name test; git config --global user.email test@example.com
+		git init -q -b main; git add -A; git commit -qm start --allow-empty`))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/cueline-go/cueline/controller"
 	"github.com/cueline-go/cueline/internal/cli/dashboard"
 	"github.com/cueline-go/cueline/internal/cli/mcpserver"
+	"github.com/cueline-go/cueline/internal/cli/settings"
 	"github.com/cueline-go/cueline/internal/cli/skill"
 )
 
@@ -55,7 +56,7 @@ client starts, and no tool call can widen them.`,
 			o.Policy.MaxRounds = cmp.Or(launch.MaxRounds, o.Policy.MaxRounds)
 			if launch.Relay {
 				o.Chosen = maps.Clone(o.Chosen)
-				o.Chosen["controller"] = choice{"relay", fromFlag}
+				o.Chosen["controller"] = settings.Choice{Value: "relay", Source: settings.FromFlag}
 			}
 			return a.detach(ctx, o)
 		}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/envelope"
-	"github.com/cueline-go/cueline/internal/display"
+	"github.com/cueline-go/cueline/internal/cli/settings"
 	"github.com/cueline-go/cueline/routing"
 )
 
@@ -20,8 +20,8 @@ const bundled = "(bundled)"
 
 // loadRouting returns the user's routing file, or else the bundled lanes with the
 // run lane. It prints the file's warnings.
-func (a *app) loadRouting(chosen choices) (*routing.Config, error) {
-	path := chosen.value("config")
+func (a *app) loadRouting(chosen settings.Choices) (*routing.Config, error) {
+	path := chosen.Value("config")
 	if path == "" {
 		return routing.Default().WithRunLane(), nil
 	}
@@ -30,7 +30,7 @@ func (a *app) loadRouting(chosen choices) (*routing.Config, error) {
 		return nil, err
 	}
 	for _, warning := range config.Warnings() {
-		a.err.Println("CueLine: warning: " + display.Plain(warning))
+		a.warn(warning)
 	}
 	return config, nil
 }
@@ -96,7 +96,7 @@ func needWorker(lanes []lane, available int) error {
 
 func (a *app) routingCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "routing", Short: "Say which worker each lane would use"}
-	return a.withJSON(a.withChoices(cmd, routingSetting, func(ctx context.Context, chosen choices) error {
+	return a.withJSON(a.withChoices(cmd, routingSetting, func(ctx context.Context, chosen settings.Choices) error {
 		config, err := a.loadRouting(chosen)
 		if err != nil {
 			return err

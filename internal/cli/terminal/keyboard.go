@@ -33,6 +33,7 @@ type Keyboard struct {
 	arrived chan struct{}
 }
 
+// NewKeyboard reads nothing until it is asked to.
 func NewKeyboard(file *os.File) *Keyboard {
 	return &Keyboard{File: file, IsTerminal: term.IsTerminal(int(file.Fd())), arrived: make(chan struct{}, 1)}
 }
@@ -55,7 +56,7 @@ func (k *Keyboard) pump() {
 		var n int
 		n, err = k.File.Read(chunk)
 		k.mu.Lock()
-		if len(k.typed) <= MaxInput {
+		if len(k.typed) <= maxInput {
 			k.typed = append(k.typed, chunk[:n]...)
 		}
 		k.err, k.reading = err, err == nil
@@ -73,7 +74,7 @@ func (k *Keyboard) sofar() ([]byte, error) {
 	return k.typed, k.err
 }
 
-// Line returns the first line typed since listen.
+// Line returns the first line typed since Listen.
 func (k *Keyboard) Line(ctx context.Context) (string, error) {
 	for {
 		typed, err := k.sofar()
@@ -90,13 +91,40 @@ func (k *Keyboard) Line(ctx context.Context) (string, error) {
 	}
 }
 
-// Paste shows a question and returns the text that is pasted. It takes the
-// terminal out of line mode, which would cut a line at 4,096 bytes.
-func (k *Keyboard) Paste(ctx context.Context, ask func()) (string, error) {
+// Lines is Line for an answer that may be pasted: it also returns the lines that
+// arrive together with the first.
+func (k *Keyboard) Lines(ctx context.Context) (string, error) {
+	if _, err := k.Line(ctx); err != nil {
+		return "", err
+	}
+	for {
+		select {
+		case <-k.arrived:
+		case <-ctx.Done():
+			return "", ctx.Err()
+		case <-time.After(pasteQuiet):
+			typed, _ := k.sofar()
+			return strings.TrimSpace(string(typed)), nil
+		}
+	}
+}
+
+// An Input is a text that was pasted, or else a key that was pressed.
+type Input struct {
+	Text string
+	Key  byte
+}
+
+// Paste calls ask, and waits for a paste or for one of the keys. A terminal that
+// does not mark pastes has sent the whole text once that holds end, or at Ctrl-D.
+// Paste takes the terminal out of line mode, which would cut a line at 4,096 bytes.
+func (k *Keyboard) Paste(ctx context.Context, keys, end string, ask func()) (Input, error) {
 	const ctrlC, ctrlD = 3, 4
+	// More bytes than this are the start of a paste, not slips of a finger before a key.
+	const fewBytes = 16
 	was, err := term.MakeRaw(int(k.File.Fd()))
 	if err != nil {
-		return "", err
+		return Input{}, err
 	}
 	defer term.Restore(int(k.File.Fd()), was) //nolint:errcheck // the terminal may be gone
 	k.Listen()
@@ -104,7 +132,7 @@ func (k *Keyboard) Paste(ctx context.Context, ask func()) (string, error) {
 	for quiet := (<-chan time.Time)(nil); ; {
 		select {
 		case <-ctx.Done():
-			return "", ctx.Err()
+			return Input{}, ctx.Err()
 		case <-k.arrived:
 			quiet = time.After(pasteQuiet)
 			continue
@@ -112,26 +140,17 @@ func (k *Keyboard) Paste(ctx context.Context, ask func()) (string, error) {
 		}
 		typed, err := k.sofar()
 		text := strings.NewReplacer(ansi.BracketedPasteStart, "", ansi.BracketedPasteEnd, "", string(rune(ctrlD)), "").Replace(string(typed))
-		ended := bytes.Contains(typed, []byte(ansi.BracketedPasteEnd))
-		if !bytes.Contains(typed, []byte(ansi.BracketedPasteStart)) { // a terminal that does not mark a paste
-			ended = strings.Contains(text, "</CueLineControl>")
-		}
+		marked := bytes.Contains(typed, []byte(ansi.BracketedPasteStart))
+		ended := bytes.Contains(typed, []byte(ansi.BracketedPasteEnd)) || !marked && strings.Contains(text, end)
 		switch finished := bytes.IndexByte(typed, ctrlD) >= 0; {
 		case bytes.IndexByte(typed, ctrlC) >= 0:
-			return "", errInterrupted
+			return Input{}, errInterrupted
 		case err != nil || finished && strings.TrimSpace(text) == "":
-			return "", io.EOF
-		case ended || finished || len(typed) > MaxInput:
-			return LineFeeds(text), nil
+			return Input{}, io.EOF
+		case ended || finished || len(typed) > maxInput:
+			return Input{Text: lineFeeds(text)}, nil
+		case !marked && len(typed) > 0 && len(typed) <= fewBytes && strings.IndexByte(keys, typed[len(typed)-1]) >= 0:
+			return Input{Key: typed[len(typed)-1]}, nil
 		}
 	}
-}
-
-// MaxInput is the most bytes that the command reads as one text. The library's
-// limits on a request, a note and a reply are lower.
-const MaxInput = 4 << 20
-
-// LineFeeds ends every line with a line feed alone.
-func LineFeeds(text string) string {
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 }

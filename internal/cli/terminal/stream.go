@@ -17,12 +17,14 @@ import (
 // the caller passes text from outside through package display first.
 type Stream struct {
 	file *os.File
-	// terminal says that a person reads it, and animated that it has a cursor.
-	IsTerminal, Animated, coloured bool
-	// failed is the first error of a write.
+	// IsTerminal says that a person reads it, and Animated that it has a cursor.
+	IsTerminal, Animated bool
+	coloured             bool
+	// Failed is the first error of a write.
 	Failed error
 }
 
+// NewStream looks at what the file is, and at NO_COLOR and TERM.
 func NewStream(file *os.File) *Stream {
 	s := &Stream{file: file, IsTerminal: term.IsTerminal(int(file.Fd()))}
 	s.Animated = s.IsTerminal && os.Getenv("TERM") != "dumb" && enableEscapes(file)
@@ -38,7 +40,10 @@ func (s *Stream) Write(data []byte) (int, error) {
 	return n, err
 }
 
-func (s *Stream) Print(text string)                 { _, _ = s.Write([]byte(text)) }
+// Print writes text as it is.
+func (s *Stream) Print(text string) { _, _ = s.Write([]byte(text)) }
+
+// Printf writes formatted text.
 func (s *Stream) Printf(format string, args ...any) { s.Print(fmt.Sprintf(format, args...)) }
 
 // Println ends text with a line break, unless it has one.
@@ -86,6 +91,7 @@ func (s *Stream) Size() (width, height int) {
 // A Style is a parameter of the escape that sets how text looks.
 type Style string
 
+// The styles.
 const (
 	Plain  Style = ""
 	Bold   Style = "1"
@@ -96,6 +102,7 @@ const (
 	Cyan   Style = "36"
 )
 
+// Paint gives text a style, if the stream takes colours.
 func (s *Stream) Paint(look Style, text string) string {
 	if !s.coloured || look == Plain || text == "" {
 		return text
@@ -135,6 +142,7 @@ func Aligned(rows [][]string) []string {
 	return lines
 }
 
+// Indented puts indent before each line.
 func Indented(indent, text string) string {
 	return indent + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n"+indent)
 }
