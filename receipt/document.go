@@ -50,25 +50,26 @@ type claims struct {
 }
 
 type observations struct {
-	StartedAt         time.Time           `json:"started_at"`
-	UpdatedAt         time.Time           `json:"updated_at"`
-	ElapsedMS         int64               `json:"elapsed_ms"`
-	Rounds            int                 `json:"rounds"`
-	BaseTree          string              `json:"base_tree,omitempty"`
-	Tree              string              `json:"tree,omitempty"`
-	FilesChanged      int                 `json:"files_changed"`
-	Changes           []controller.Change `json:"changes"`
-	ChangesUnknown    string              `json:"changes_unknown,omitempty"`
-	OtherFilesChanged int                 `json:"other_files_changed,omitempty"`
-	OtherChanges      []controller.Change `json:"other_changes,omitempty"`
-	GitActivity       []gitActivity       `json:"git_activity,omitempty"`
-	Uploads           []controller.Upload `json:"uploads,omitempty"`
-	ChecksSandboxed   bool                `json:"checks_sandboxed,omitempty"`
-	Gates             []gate              `json:"gates"`
-	Controllers       []controller.Usage  `json:"controllers"`
-	Workers           []worker            `json:"workers"`
-	JobCount          int                 `json:"job_count"`
-	Jobs              []job               `json:"jobs"`
+	StartedAt           time.Time           `json:"started_at"`
+	UpdatedAt           time.Time           `json:"updated_at"`
+	ElapsedMS           int64               `json:"elapsed_ms"`
+	Rounds              int                 `json:"rounds"`
+	BaseTree            string              `json:"base_tree,omitempty"`
+	Tree                string              `json:"tree,omitempty"`
+	FilesChanged        int                 `json:"files_changed"`
+	Changes             []controller.Change `json:"changes"`
+	ChangesUnknown      string              `json:"changes_unknown,omitempty"`
+	OtherFilesChanged   int                 `json:"other_files_changed,omitempty"`
+	OtherChanges        []controller.Change `json:"other_changes,omitempty"`
+	OtherChangesMayBeBy []string            `json:"other_changes_may_be_by,omitempty"`
+	GitActivity         []gitActivity       `json:"git_activity,omitempty"`
+	Uploads             []controller.Upload `json:"uploads,omitempty"`
+	ChecksSandboxed     bool                `json:"checks_sandboxed,omitempty"`
+	Gates               []gate              `json:"gates"`
+	Controllers         []controller.Usage  `json:"controllers"`
+	Workers             []worker            `json:"workers"`
+	JobCount            int                 `json:"job_count"`
+	Jobs                []job               `json:"jobs"`
 }
 
 type gitActivity struct {

@@ -97,6 +97,8 @@ func (o observations) write(p *page) {
 func (o observations) writeChanges(p *page) {
 	p.block("#### Changes")
 	switch {
+	case o.ChangesUnknown == "" && len(o.OtherChangesMayBeBy) > 0:
+		p.block("Work jobs and checks changed %s, between trees %s and %s.", count(o.FilesChanged, "file"), code(short(o.BaseTree)), code(short(o.Tree)))
 	case o.ChangesUnknown == "":
 		p.block("%s changed, from tree %s to %s.", count(o.FilesChanged, "file"), code(short(o.BaseTree)), code(short(o.Tree)))
 	case o.FilesChanged == 0:
@@ -109,10 +111,12 @@ func (o observations) writeChanges(p *page) {
 		p.block("Changed while a check ran:")
 		p.list(each(ofChecks, changeMarkdown)...)
 	}
-	if o.OtherFilesChanged > 0 {
-		p.block("Somebody else changed %s between the run's jobs. Those are not the run's work:", count(o.OtherFilesChanged, "file"))
-		p.list(each(o.OtherChanges, changeMarkdown)...)
+	if others := count(o.OtherFilesChanged, "file"); len(o.OtherChangesMayBeBy) > 0 {
+		p.block("It is unknown who changed %s besides. It was somebody else, or an advise job that was not confined, such as %s:", others, codes(o.OtherChangesMayBeBy, 0))
+	} else if o.OtherFilesChanged > 0 {
+		p.block("Somebody else changed %s between the run's jobs. Those are not the run's work:", others)
 	}
+	p.list(each(o.OtherChanges, changeMarkdown)...)
 }
 
 func changeMarkdown(c controller.Change) string {

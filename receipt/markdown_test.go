@@ -14,6 +14,7 @@ import (
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/adapters/fake"
+	"github.com/cueline-go/cueline/controller"
 	"github.com/cueline-go/cueline/receipt"
 )
 
@@ -70,7 +71,10 @@ func TestNoTextChangesTheStructure(t *testing.T) {
 		state.Request, state.FinalDeliveryText, state.Reason, state.Address = text, text, text, text
 		state.Changes.Files[0].Path, state.Jobs[0].Changes.Files[0].Path = text, text
 		state.Gates[0].Name, state.Usage[0].Adapter, state.Usage[0].ModelRequested = text, text, text
+		state.Changes.Files[0].Job, state.Changes.Files[0].Check, state.Changes.Unknown, state.Warnings = text, text, text, []string{text}
+		state.OtherChanges, state.Uploads = state.Changes, []controller.Upload{{Name: text}}
 		for i := range state.Jobs {
+			state.Jobs[i].GitActivity, state.Jobs[i].Spec.OneOf, state.Jobs[i].For, state.Jobs[i].NotMerged = []string{text}, text, text, text
 			j := &state.Jobs[i]
 			j.Spec.Key, j.Spec.Lane, j.Candidate, j.Model, j.Output, j.Error = text, fmt.Sprint(i, text), text+"2", text, text, text
 		}

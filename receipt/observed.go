@@ -9,6 +9,7 @@ import (
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/controller"
+	"github.com/cueline-go/cueline/envelope"
 	"github.com/cueline-go/cueline/runner"
 )
 
@@ -26,14 +27,15 @@ func (b *builder) observations() observations {
 		ChangesUnknown: b.line(s.Changes.Unknown), OtherFilesChanged: s.OtherChanges.Total, ChecksSandboxed: b.checksWereSandboxed(),
 		StartedAt: s.CreatedAt.UTC(), UpdatedAt: s.UpdatedAt.UTC(), ElapsedMS: s.Elapsed.Milliseconds(), Rounds: s.Round,
 		BaseTree: s.BaseTree, Tree: s.Tree, FilesChanged: s.Changes.Total, JobCount: len(s.Jobs),
-		Changes:      listed(b, "changed files", jobsFirst(s.Changes.Files), b.change),
-		OtherChanges: listed(b, "changed files", s.OtherChanges.Files, b.change),
-		GitActivity:  listed(b, "git activity", activity, func(a gitActivity) gitActivity { return gitActivity{b.line(a.JobKey), b.line(a.What)} }),
-		Uploads:      each(s.Uploads, func(u controller.Upload) controller.Upload { u.Name = b.line(u.Name); return u }),
-		Gates:        listed(b, "gates", unmetFirst(s.Gates), b.gate),
-		Controllers:  listed(b, "controllers", s.Usage, b.usage),
-		Workers:      listed(b, "workers", workers(s.Jobs), b.worker),
-		Jobs:         listed(b, "jobs", b.tellingJobs(), b.job),
+		Changes:             listed(b, "changed files", jobsFirst(s.Changes.Files), b.change),
+		OtherChanges:        listed(b, "changed files", s.OtherChanges.Files, b.change),
+		GitActivity:         listed(b, "git activity", activity, func(a gitActivity) gitActivity { return gitActivity{b.line(a.JobKey), b.line(a.What)} }),
+		Uploads:             each(s.Uploads, func(u controller.Upload) controller.Upload { u.Name = b.line(u.Name); return u }),
+		OtherChangesMayBeBy: b.few(b.mayHaveWrittenUnseen()),
+		Gates:               listed(b, "gates", unmetFirst(s.Gates), b.gate),
+		Controllers:         listed(b, "controllers", s.Usage, b.usage),
+		Workers:             listed(b, "workers", workers(s.Jobs), b.worker),
+		Jobs:                listed(b, "jobs", b.tellingJobs(), b.job),
 	}
 }
 
@@ -52,6 +54,16 @@ func jobsFirst(changes []controller.Change) []controller.Change {
 
 func only[T any](items []T, keep func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+}
+
+// mayHaveWrittenUnseen returns the jobs that could be the authors of the other changes:
+// those with no checkpoints around them, and nothing to keep them from writing.
+func (b *builder) mayHaveWrittenUnseen() []string {
+	limited := []controller.Confinement{controller.BuiltIn, controller.Confined, controller.Sandboxed}
+	return b.jobsThat(func(j cueline.Job) bool {
+		return b.state.OtherChanges.Total > 0 && j.Spec.Mode == envelope.Advise && j.Kind != controller.CheckJob &&
+			!j.StartedAt.IsZero() && !slices.Contains(limited, j.Confinement)
+	})
 }
 
 // ranProgram reports a check that started a program, unlike one that looks at a file.

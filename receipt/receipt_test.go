@@ -23,6 +23,7 @@ func TestProvenRun(t *testing.T) {
 		fake.Complete("I wrote the greeting."),
 	)
 	g.opts.Policy = cueline.Policy{Checks: []cueline.Check{{Name: "greets", Argv: []string{"grep", "hello", "greeting"}}}, Protect: []string{"tests"}}
+	g.write("tests/keep", "")
 	g.reviewBy("echo Friendly enough.; echo VERDICT: APPROVE")
 	state := g.run("Write a greeting.", cueline.Complete)
 	r := g.receipt(state, receipt.Options{})

@@ -99,7 +99,11 @@ func (b *builder) notVerified() []remark {
 func (b *builder) testsChanged() []remark {
 	s := b.state
 	var tests []string
-	for _, c := range s.Changes.Files {
+	changes := s.Changes.Files
+	if len(b.mayHaveWrittenUnseen()) > 0 {
+		changes = slices.Concat(changes, s.OtherChanges.Files)
+	}
+	for _, c := range changes {
 		named := slices.ContainsFunc(s.Policy.Checks, func(check cueline.Check) bool { return runsFile(check.Argv, c.Path) })
 		if named || project.LooksLikeTest(c.Path) {
 			tests = append(tests, c.Path)

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -48,6 +49,12 @@ func work(key, task string, after ...string) envelope.JobSpec {
 	return envelope.JobSpec{Key: key, Lane: "sh", Mode: envelope.Work, Task: task, After: after}
 }
 
+func (g *rig) write(name, text string) {
+	path := filepath.Join(g.opts.Workdir, name)
+	g.NoErr(os.MkdirAll(filepath.Dir(path), 0o755))
+	g.NoErr(os.WriteFile(path, []byte(text), 0o644))
+}
+
 // reviewBy adds a reviewer that is a shell script.
 func (g *rig) reviewBy(script string) {
 	g.opts.Routing.Lanes["review"] = lane("critic", "sh", "-c", "cat >/dev/null; "+script)
@@ -74,7 +81,11 @@ type forms struct {
 // pull request and to the log's head.
 func (g *rig) receipt(state *cueline.State, opts receipt.Options) forms {
 	g.t.Helper()
-	r := receipt.New(state, opts)
+	return g.formsOf(receipt.New(state, opts), state)
+}
+
+func (g *rig) formsOf(r *receipt.Receipt, state *cueline.State) forms {
+	g.t.Helper()
 	data, err := json.MarshalIndent(r, "", "  ")
 	g.NoErr(err)
 	f := forms{markdown: r.Markdown(), json: string(data)}

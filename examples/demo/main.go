@@ -68,6 +68,6 @@ func run(chrome string) error {
 	fmt.Print("\nThe receipt, made from that log, is Markdown for a pull request:\n\n")
 	fmt.Println(receipt.New(state, receipt.Options{Home: opts.Home}).Markdown())
 	fmt.Println("The demo removes its files now. With ChatGPT, on a project of your own:")
-	fmt.Printf("\n  cueline run --check \"go test ./...\" %q\n", request)
+	fmt.Printf("\n  cueline init\n  cueline run %q\n", request)
 	return nil
 }

@@ -61,9 +61,9 @@ func demo(t *testing.T, path, chrome string, story ...string) {
 func wholeStory(browser string) []string {
 	return []string{
 		"a script, not a model", browser,
-		"All tests pass now.", "IsLeap(1900) = true, want false", "complete refused",
-		"job read-code succeeded", "job fix-centuries succeeded", "| ok", "run complete", "verified the log",
-		"Complete: 2 of 2 gates passed", "modified `leap.go` (+1 -1)", "Controller `script`: 4 replies\n", "Log head of run `demo`",
+		"IsLeap(1900) = true, want false", "Message 1", "job fix-centuries succeeded", "| ok", "run complete", "verified the log",
+		"Complete: 2 of 2 gates passed", "written before the evidence", "modified `leap.go` (+1 -1)", "failed before, passes now",
+		"Controller `script`: 1 reply\n", "Log head of run `demo`",
 	}
 }
 
@@ -83,6 +83,6 @@ func TestWithOnlyGo(t *testing.T) {
 		t.Skip("cannot make links:", err)
 	}
 	demo(t, bin, "no-such-browser",
-		"without git there are no checkpoints", "the fake one", "job test failed", "job fix-centuries succeeded",
-		"job test-again succeeded", "Complete on the controller's word alone", "Log head of run `demo`")
+		"without git there are no checkpoints", "the fake one", "job fix-centuries succeeded",
+		"job test succeeded", "Complete on the controller's word alone", "Log head of run `demo`")
 }

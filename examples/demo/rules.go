@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os/exec"
 	"strings"
+	"time"
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/routing"
@@ -14,6 +15,7 @@ import (
 // goes with that.
 func setRules(ctx context.Context, opts *cueline.Options) (script, error) {
 	goTest := []string{"go", "test", "./..."}
+	opts.Policy.Context = cueline.ContextAuto
 	// The built-in lanes need no agent.
 	bundled := routing.Default()
 	opts.Routing = &routing.Config{Version: bundled.Version, Lanes: map[string]routing.Lane{
@@ -22,7 +24,7 @@ func setRules(ctx context.Context, opts *cueline.Options) (script, error) {
 
 	if exec.CommandContext(ctx, "git", "version").Run() != nil {
 		say("rules", "none: without git there are no checkpoints, and so no gate.\n"+
-			"Install git to see a false claim of success refused.")
+			"Install git to have cueline prove the result.")
 		opts.Routing.Lanes["test"] = routing.Lane{Candidates: []routing.Candidate{{ID: "go-test", Argv: goTest, TaskInput: routing.TaskOnStdin}}}
 		return ungated(), nil
 	}
@@ -32,11 +34,9 @@ func setRules(ctx context.Context, opts *cueline.Options) (script, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the demo needs the go command on PATH: %w", err)
 	}
-	opts.Policy = cueline.Policy{
-		Checks:        []cueline.Check{{Argv: goTest}},
-		Protect:       []string{"leap_test.go"},
-		CheckWritable: []string{strings.TrimSpace(string(cache))},
-	}
-	say("rules", "`go test ./...` must pass, and leap_test.go must not change")
+	opts.Policy.Checks, opts.Policy.Protect = []cueline.Check{{Argv: goTest}}, []string{"*_test.go"}
+	opts.Policy.CheckWritable = []string{strings.TrimSpace(string(cache))}
+	opts.Policy.MaxCheckWait = 10 * time.Minute // a first build can be slow
+	say("rules", "`go test ./...` must pass, and no test may change")
 	return gated(), nil
 }

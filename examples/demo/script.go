@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"strings"
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/adapters/fake"
@@ -11,40 +12,25 @@ import (
 // A script plays the controller, with one step a round.
 type script []fake.Step
 
-// gated claims success too early, and has to earn it.
-func gated() script {
-	return script{
-		fake.Complete("All tests pass now."),
-		fake.Dispatch(readJob()),
-		fake.Dispatch(fixJob()),
-		fake.Complete(fixed),
-	}
-}
+// gated fixes the bug in one message: the first prompt holds the code and the failing
+// test's output, and cueline tests the edit before it believes the final text.
+func gated() script { return script{fake.Finish(fixed, fixJob())} }
 
 // ungated runs the tests itself, since nothing else will.
 func ungated() script {
-	test := func(key string) envelope.JobSpec {
-		return envelope.JobSpec{Key: key, Lane: "test", Mode: envelope.Advise, Task: "Run the tests."}
-	}
-	return script{
-		fake.Dispatch(test("test"), readJob()),
-		fake.Dispatch(fixJob()),
-		fake.Dispatch(test("test-again")),
-		fake.Complete(fixed),
-	}
+	test := envelope.JobSpec{Key: "test", Lane: "test", Mode: envelope.Advise, Task: "Run the tests.", After: []string{fixJob().Key}}
+	return script{fake.Finish(fixed, fixJob(), test)}
 }
 
 const fixed = "IsLeap now knows that a century leaps only every 400 years."
 
-func readJob() envelope.JobSpec {
-	return envelope.JobSpec{Key: "read-code", Lane: "read", Mode: envelope.Advise, Task: "leap.go"}
-}
+// bug is the line that the script replaces.
+const bug = "\treturn year%4 == 0\n"
 
 func fixJob() envelope.JobSpec {
 	return envelope.JobSpec{Key: "fix-centuries", Lane: "edit", Mode: envelope.Work, Owns: []string{"leap.go"}, Task: `leap.go
 <<<<<<< SEARCH
-	return year%4 == 0
-=======
+` + bug + `=======
 	return year%4 == 0 && (year%100 != 0 || year%400 == 0)
 >>>>>>> REPLACE`}
 }
@@ -56,7 +42,9 @@ func (s script) reply(ctx context.Context, prompt string) (string, error) {
 		return "", err
 	}
 	step := fake.Blocked("The script has run out.")
-	if seen.Round <= len(s) {
+	if !strings.Contains(prompt, bug) {
+		step = fake.Blocked("The prompt does not show the line to fix.")
+	} else if seen.Round <= len(s) {
 		step = s[seen.Round-1]
 	}
 	return step(ctx, cueline.Turn{RunID: seen.RunID, Round: seen.Round, RequestID: seen.RequestID})

@@ -3,40 +3,10 @@ package cli
 import (
 	"context"
 
-	"github.com/spf13/cobra"
-
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/adapters/chatgpt"
-	"github.com/cueline-go/cueline/adapters/command"
-	"github.com/cueline-go/cueline/adapters/openai"
-	"github.com/cueline-go/cueline/adapters/relay"
-	"github.com/cueline-go/cueline/internal/cli/argv"
 	"github.com/cueline-go/cueline/internal/cli/settings"
 )
-
-// An asker gets a turn's reply from the person at the terminal.
-type asker func(context.Context, cueline.Turn) (string, error)
-
-// browserFor returns the chosen controller, or says why it could not answer. A
-// new run first sees that the page is ready, so that it is never created in vain.
-func browserFor(ctx context.Context, o runSpec, ask asker) (_ cueline.BrowserAdapter, release func(), err error) {
-	var browser cueline.BrowserAdapter
-	switch o.Chosen.Value("controller") {
-	case "command":
-		words, _ := argv.Split(o.Chosen.Value("controller-cmd"))
-		if len(words) == 0 {
-			return nil, nil, misusef(`the command controller needs --controller-cmd "PROGRAM ARGS"`)
-		}
-		browser, err = command.New(command.Options{Argv: words, Dir: o.Dir})
-	case "openai":
-		browser, err = openai.New(openai.Options{Model: o.Chosen.Value("model"), BaseURL: o.Chosen.Value("base-url")})
-	case "relay":
-		browser = relay.New(relay.Options{Ask: ask})
-	default:
-		return pageFor(ctx, o)
-	}
-	return browser, func() {}, err
-}
 
 func pageFor(ctx context.Context, o runSpec) (_ cueline.BrowserAdapter, release func(), _ error) {
 	page, err := chatgpt.New(pageOptions(o.Chosen))
@@ -61,25 +31,12 @@ func pageOptions(chosen settings.Choices) chatgpt.Options {
 	}
 }
 
-func (a *app) loginCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "login",
-		Short: "Sign in to ChatGPT, once, in cueline's own browser profile",
+func (a *app) loginToPage(ctx context.Context, chosen settings.Choices) error {
+	page, err := chatgpt.New(pageOptions(chosen))
+	if err != nil {
+		return err
 	}
-	pageSetting := func(s settings.Setting) bool {
-		return len(s.Controllers) == 1 && s.Serves("chatgpt") && s.Name != "headless"
-	}
-	return a.withChoices(cmd, pageSetting, func(ctx context.Context, chosen settings.Choices) error {
-		page, err := chatgpt.New(pageOptions(chosen))
-		if err != nil {
-			return err
-		}
-		defer page.Close()
-		a.err.Println("Opening ChatGPT. Sign in there; the window closes by itself.")
-		if err := page.Login(ctx); err != nil {
-			return err
-		}
-		a.out.Println(`Signed in. Start a run with: cueline run "REQUEST"`)
-		return nil
-	})
+	defer page.Close()
+	a.err.Println("Opening ChatGPT. Sign in there; the window closes by itself.")
+	return page.Login(ctx)
 }

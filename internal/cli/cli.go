@@ -103,8 +103,8 @@ RUN is a run's id, a unique prefix of it, "." for this project's latest run, or
 	group("Steer", a.sayCommand(), a.decisionCommand(true), a.decisionCommand(false), a.acceptCommand(), a.pauseCommand(), a.cancelCommand())
 	group("Use the result", a.diffCommand(), a.receiptCommand(), a.verifyCommand(), a.commitCommand(), a.applyCommand(),
 		a.undoCommand(), a.redoCommand(), a.pruneCommand())
-	group("Set up", a.initCommand(), a.loginCommand(), a.doctorCommand(), a.routingCommand(), a.configCommand(),
-		a.mcpCommand(), a.installCommand(), a.uninstallCommand(), a.versionCommand())
+	group("Set up", a.initCommand(), a.loginCommand(), a.logoutCommand(), a.doctorCommand(), a.routingCommand(), a.configCommand(),
+		a.mcpCommand(), a.withCodexEnv(a.installCommand()), a.uninstallCommand(), a.versionCommand())
 	root.SetHelpCommandGroupID("Set up")
 	root.SetCompletionCommandGroupID("Set up")
 	root.AddCommand(a.detachedCommand())

@@ -69,7 +69,7 @@ The checks do run, since their output is part of the prompt.`,
 // controller that is not set up yet is taken for any chat.
 func describerFor(ctx context.Context, o runSpec) (_ cueline.BrowserAdapter, release func()) {
 	o.Resume = true // so that no page is opened
-	browser, release, err := browserFor(ctx, o, nil)
+	browser, release, err := browserFor(ctx, o, watcher{warn: func(string) {}})
 	if err != nil {
 		return anyChat{relay.New(relay.Options{})}, func() {}
 	}

@@ -44,7 +44,7 @@ func (a *app) drive(ctx context.Context, o runSpec, seen watcher) (end outcome) 
 			return end
 		}
 	}
-	browser, release, err := browserFor(ctx, o, seen.ask)
+	browser, release, err := browserFor(ctx, o, seen)
 	if err != nil {
 		return outcome{err: err}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/adapters/chatgpt"
+	"github.com/cueline-go/cueline/adapters/plan"
 	"github.com/cueline-go/cueline/controller"
 	"github.com/cueline-go/cueline/internal/cli/argv"
 	"github.com/cueline-go/cueline/internal/cli/steer"
@@ -62,6 +63,8 @@ func (a *app) nextCommands(ctx context.Context, state *cueline.State) []string {
 		return thenResume(on("say")+` "WHAT TO TRY"`, true)
 	case code == chatgpt.CodeSignInRequired || code == chatgpt.CodeChallenge:
 		return []string{"cueline login", resume}
+	case code == plan.CodeSignedOut:
+		return []string{"cueline login --plan", resume}
 	case code == chatgpt.CodeConversationMissing:
 		return []string{on("continue --new-conversation") + secretFlags(state)}
 	}

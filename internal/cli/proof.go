@@ -37,9 +37,10 @@ func (a *app) receiptCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		r := receipt.New(state, receipt.Options{Private: *private})
+		how := receipt.Options{Private: *private, Mask: a.options.Mask}
+		r := receipt.New(state, how)
 		if *chain {
-			if r, err = receipt.LoadChain(ctx, state.RunID, a.options, receipt.Options{Private: *private}); err != nil {
+			if r, err = receipt.LoadChain(ctx, state.RunID, a.options, how); err != nil {
 				return err
 			}
 		}

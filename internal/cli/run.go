@@ -36,6 +36,9 @@ argument, --file or standard input. The checks that "cueline init" saved apply.
 		if err == nil {
 			o.Worktree, err = f.worktreeOptions(o)
 		}
+		if err == nil {
+			err = a.chooseRoute(ctx, &o)
+		}
 		if err != nil {
 			return a.printResult(ctx, outcome{err: err})
 		}

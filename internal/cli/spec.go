@@ -78,9 +78,7 @@ func (a *app) specAfter(f *runFlags, earlier *cueline.State) (o runSpec, err err
 	if o.Chosen, err = a.choose(f.FlagSet, workdir); err != nil {
 		return o, err
 	}
-	if err := o.Chosen.AgreeOnController(); err != nil {
-		return o, misuse{err}
-	}
+	o.Chosen.InferController()
 	// A run of CueLine for Node has yet to record what a start does.
 	begun := earlier != nil && earlier.Routing != nil
 	if begun {
@@ -91,9 +89,10 @@ func (a *app) specAfter(f *runFlags, earlier *cueline.State) (o runSpec, err err
 	if err != nil {
 		return o, err
 	}
-	if o.controller() == "openai" && o.Chosen.Value("base-url") == "" {
-		o.Chosen["base-url"] = settings.Choice{Value: os.Getenv("OPENAI_BASE_URL"), Source: settings.FromEnv} // so that the run records it
+	if err := o.Chosen.CheckAllRead(); err != nil {
+		return o, misuse{err}
 	}
+	o.recordBaseURL()
 	if !begun || o.Chosen.Value("config") != "" {
 		if o.Routing, err = a.loadRouting(o.Chosen); err != nil {
 			return o, err
@@ -109,6 +108,13 @@ func (a *app) specAfter(f *runFlags, earlier *cueline.State) (o runSpec, err err
 }
 
 func (o runSpec) controller() string { return o.Chosen.Value("controller") }
+
+// recordBaseURL makes OPENAI_BASE_URL a setting, so that the run keeps it.
+func (o runSpec) recordBaseURL() {
+	if o.controller() == "openai" && o.Chosen.Value("base-url") == "" {
+		o.Chosen["base-url"] = settings.Choice{Value: os.Getenv("OPENAI_BASE_URL"), Source: settings.FromEnv}
+	}
+}
 
 // policy returns the policy that the flags and the settings ask for.
 func (f *runFlags) policy(chosen settings.Choices, workdir string) (p cueline.Policy, err error) {

@@ -23,7 +23,10 @@ func (a *app) open(ctx context.Context) error {
 		return failure(controller.CodeHomeUnknown, "set CUELINE_HOME", "%w", err)
 	}
 	a.process = runner.NewProcess(dir)
-	a.options = cueline.Options{Home: dir, Runner: a.process, Store: eventlog.NewDir(dir)}
+	a.options = cueline.Options{Home: dir, Runner: a.process, Store: eventlog.NewDir(dir), Browser: responseCanceler{a}}
+	if a.options.Mask, err = maskPlanTokens(dir); err != nil {
+		return err
+	}
 
 	a.options.Store, err = a.connect(ctx, cmp.Or(a.storeURL, strings.TrimSpace(os.Getenv(storeEnv))))
 	return err

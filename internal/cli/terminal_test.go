@@ -21,31 +21,57 @@ import (
 
 const ctrlC = "\x03"
 
-// A session is a terminal that has `cueline run` on it, of a run named "test".
+// A session is a user at a terminal, whose run is named "test".
 type session struct {
 	*is.I
 	t   *testing.T
 	dir string
+	env []string
 	cmd *exec.Cmd
 	pty *os.File
 	// screen is all that was printed, and unread what no expect has passed.
 	screen, unread string
 }
 
-func runOnTerminal(t *testing.T, script string, env []string, flags ...string) *session {
+func newSession(t *testing.T, script string, env ...string) *session {
 	t.Parallel()
 	term := &session{I: is.New(t), t: t, dir: t.TempDir()}
 	vars, err := scratch(term.dir)
 	term.NoErr(err)
 	term.NoErr(os.WriteFile(filepath.Join(term.dir, "script"), []byte(script), 0o644))
 	term.NoErr(syscall.Mkfifo(filepath.Join(term.dir, "never"), 0o600))
+	term.env = append(append(vars, "PATH="+os.Getenv("PATH"), "TERM=xterm"), env...)
+	return term
+}
 
-	term.cmd = exec.CommandContext(t.Context(), "cueline", append([]string{"run", "--run-id", "test", "Do it."}, flags...)...)
-	term.cmd.Dir = filepath.Join(term.dir, "project")
-	term.cmd.Env = append(append(vars, "PATH="+os.Getenv("PATH"), "TERM=xterm"), env...)
-	term.pty, err = pty.StartWithSize(term.cmd, &pty.Winsize{Rows: 30, Cols: 100})
+func (term *session) command(program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(term.t.Context(), program, args...)
+	cmd.Dir, cmd.Env = filepath.Join(term.dir, "project"), term.env
+	return cmd
+}
+
+// start runs cueline on a new terminal.
+func (term *session) start(args ...string) {
+	term.cmd, term.screen, term.unread = term.command("cueline", args...), "", ""
+	file, err := pty.StartWithSize(term.cmd, &pty.Winsize{Rows: 30, Cols: 100})
 	term.NoErr(err)
-	t.Cleanup(func() { term.pty.Close() })
+	term.pty = file
+	term.t.Cleanup(func() { file.Close() })
+}
+
+// piped runs cueline without a terminal, and returns what it printed.
+func (term *session) piped(args ...string) string {
+	term.t.Helper()
+	out, err := term.command("cueline", args...).CombinedOutput()
+	if err != nil {
+		term.t.Fatalf("cueline %q: %v\n%s", args, err, out)
+	}
+	return string(out)
+}
+
+func runOnTerminal(t *testing.T, script string, env []string, flags ...string) *session {
+	term := newSession(t, script, env...)
+	term.start(append([]string{"run", "--run-id", "test", "Do it."}, flags...)...)
 	return term
 }
 
@@ -172,6 +198,7 @@ func TestRelayIsOnePasteLoop(t *testing.T) {
 
 	term.Equal(term.state().Jobs[0].Spec.Task, long)
 	term.Equal(term.state().Usage[0].Replies, 2)
+	term.Equal(term.state().Policy.Evidence, cueline.EvidencePlain)
 }
 
 func TestCtrlCPausesARelay(t *testing.T) {
@@ -181,4 +208,64 @@ func TestCtrlCPausesARelay(t *testing.T) {
 	term.exits(4)
 	term.True(strings.Contains(term.screen, "cueline answer test"))
 	term.True(term.state().Turn != nil)
+}
+
+const questions = `{"action": "ask", "question": "Which colour?"}
+{"action": "ask", "question": "Which size?"}
+{"action": "complete", "final_delivery_text": "Done."}`
+
+func TestAQuestionIsAnsweredAtTheTerminalOrElsewhere(t *testing.T) {
+	term := runOnTerminal(t, questions, nil)
+	term.expect("Which colour?")
+	term.expect("paused): ")
+	term.send("Blue,\nnot green.\n")
+	term.expect("Which size?")
+	term.expect("paused): ")
+	term.piped("say", "test", "Large.")
+	term.exits(0)
+	for round, answer := range map[string]string{"2": `Blue,\nnot green.`, "3": "Large."} {
+		prompt, err := os.ReadFile(filepath.Join(term.dir, "prompt."+round))
+		term.NoErr(err)
+		term.True(strings.Contains(string(prompt), answer))
+	}
+}
+
+func TestCtrlCLeavesAQuestionOpen(t *testing.T) {
+	term := runOnTerminal(t, questions, nil)
+	term.expect("paused): ")
+	term.send(ctrlC)
+	term.exits(4)
+	term.Equal(term.state().Question, "Which colour?")
+}
+
+func TestUndoLastAsksBeforeItChangesAnotherProject(t *testing.T) {
+	testenv.Program(t, "git")
+	term := newSession(t, asks)
+	other := t.TempDir()
+	term.piped("run", "--workdir", other, "Do it.")
+	for _, try := range []struct {
+		answer        string
+		status, files int
+	}{{"\n", 1, 2}, {"y\n", 0, 0}} {
+		term.start("undo", "last")
+		term.expect("is of another project")
+		term.expect("[y/N] ")
+		term.send(try.answer)
+		term.exits(try.status)
+		files, err := os.ReadDir(other)
+		term.NoErr(err)
+		term.Equal(len(files), try.files)
+	}
+}
+
+func TestInitAsksBeforeItSaves(t *testing.T) {
+	testenv.Program(t, "git")
+	term := newSession(t, "")
+	for _, answer := range []string{"n\n", "\n"} {
+		term.start("init", "--check", "test 1")
+		term.expect("[Y/n] ")
+		term.send(answer)
+		term.exits(0)
+		term.Equal(strings.Contains(term.piped("config", "show"), "test 1"), answer == "\n")
+	}
 }

@@ -140,8 +140,8 @@ func (s Setting) offers(flags *pflag.FlagSet, projects []Saved, user Saved) (off
 		}
 		offers = append(offers, offer{source: FromFlag, place: "--" + s.Name, values: values})
 	}
-	if text := strings.TrimSpace(os.Getenv(s.variable())); text != "" {
-		offers = append(offers, offer{source: FromEnv, place: s.variable(), values: s.split(text)})
+	if text := strings.TrimSpace(os.Getenv(s.Variable())); text != "" {
+		offers = append(offers, offer{source: FromEnv, place: s.Variable(), values: s.split(text)})
 	}
 	for _, group := range [][]Saved{projects, {user}} {
 		for _, saved := range group {
@@ -157,18 +157,22 @@ func (s Setting) offers(flags *pflag.FlagSet, projects []Saved, user Saved) (off
 	return offers, nil
 }
 
-// AgreeOnController lets a flag that only one controller reads stand for
-// --controller, and refuses a flag that the named controller would ignore.
-func (c Choices) AgreeOnController() error {
-	given := slices.DeleteFunc(All(), func(s Setting) bool { return c[s.Name].Source != FromFlag })
-	for _, s := range given {
-		if len(s.Controllers) == 1 && c["controller"].Source != FromFlag {
+// InferController lets a flag that only one controller reads stand for --controller.
+func (c Choices) InferController() {
+	for _, s := range All() {
+		if c[s.Name].Source == FromFlag && len(s.Controllers) == 1 && c["controller"].Source != FromFlag {
 			c["controller"] = Choice{Value: s.Controllers[0], Source: FromFlag}
 		}
 	}
-	for _, s := range given {
-		if named := c["controller"]; named.Source == FromFlag && !s.Serves(named.Value) {
-			return fmt.Errorf("--%s is for the %s controller, not for %s", s.Name, strings.Join(s.Controllers, " or "), named.Value)
+}
+
+// CheckAllRead refuses a flag that the controller would ignore. A script may give --model
+// whichever controller the user has set up, so that is refused only beside another flag.
+func (c Choices) CheckAllRead() error {
+	controller := c["controller"]
+	for _, s := range All() {
+		if c[s.Name].Source == FromFlag && !s.Serves(controller.Value) && (s.Name != "model" || controller.Source == FromFlag) {
+			return fmt.Errorf("--%s is for the %s controller, not for %s", s.Name, strings.Join(s.Controllers, " or "), controller.Value)
 		}
 	}
 	return nil

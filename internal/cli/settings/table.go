@@ -38,16 +38,20 @@ const (
 )
 
 // Controllers returns the values of the setting "controller".
-func Controllers() []string { return []string{"chatgpt", "command", "openai", "relay"} }
+func Controllers() []string { return []string{"chatgpt", "command", "openai", "plan", "relay"} }
 
 // All returns every setting.
 func All() []Setting {
-	chatgpt, openai := []string{"chatgpt"}, []string{"openai"}
+	chatgpt, openai, apis := []string{"chatgpt"}, []string{"openai"}, []string{"openai", "plan"}
 	controller := []Setting{
-		{Name: "controller", fallback: "chatgpt", Clean: oneOf(Controllers()...), usage: "who directs the run: `NAME` is chatgpt, command, openai or relay"},
+		{Name: "controller", fallback: "chatgpt", Clean: oneOf(Controllers()...), usage: "who directs the run: `NAME` is chatgpt (the page), plan, openai, relay (copy and paste) or command"},
 		{Name: "controller-cmd", Controllers: []string{"command"}, Clean: cleanProgram, usage: "the `\"PROGRAM ARGS\"` of the command controller, run without a shell"},
-		{Name: "model", Controllers: slices.Concat(chatgpt, openai), Clean: asGiven, usage: "the `MODEL`, as the ChatGPT page or the API names it"},
+		{Name: "model", Controllers: slices.Concat(chatgpt, apis), Clean: asGiven, usage: "the `MODEL`, as the ChatGPT page or the API names it"},
 		{Name: "base-url", Controllers: openai, Clean: cleanURL, usage: "the `URL` of the API, if it is not OpenAI's"},
+		{Name: "api", Controllers: openai, Clean: oneOf("chat", "responses"), usage: "the `API` of the openai controller: chat or responses (default: chat, if it serves the model)"},
+		{Name: "effort", Controllers: apis, Clean: oneOf("none", "minimal", "low", "medium", "high", "xhigh", "max"), usage: "how hard the model thinks: `LEVEL` is none, minimal, low, medium, high, xhigh or max"},
+		{Name: "no-store", Kind: Switch, Controllers: openai, Clean: cleanSwitch, usage: "ask the Responses API to store nothing; a crash then loses the reply under way"},
+		{Name: "max-output-tokens", Controllers: openai, Clean: checked(Positive), usage: "at most `N` tokens in a reply, reasoning included"},
 		{Name: "chatgpt-url", Controllers: chatgpt, Clean: cleanURL, usage: "the `URL` of the ChatGPT site, a project or a conversation"},
 		{Name: "chrome", Controllers: chatgpt, Clean: anchored, usage: "the `PATH` of Chrome or Chromium, if it is not found"},
 		{Name: "attach", Controllers: chatgpt, Clean: asGiven, usage: "use the running browser with this debugging `URL`"},
@@ -96,7 +100,8 @@ func (s Setting) Serves(controller string) bool {
 	return s.Controllers == nil || slices.Contains(s.Controllers, controller)
 }
 
-func (s Setting) variable() string {
+// Variable returns the name of the setting's environment variable.
+func (s Setting) Variable() string {
 	return "CUELINE_" + strings.ToUpper(strings.ReplaceAll(s.Name, "-", "_"))
 }
 

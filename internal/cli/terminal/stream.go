@@ -34,7 +34,7 @@ func NewStream(file *os.File) *Stream {
 
 func (s *Stream) Write(data []byte) (int, error) {
 	n, err := s.file.Write(data)
-	if s.Failed == nil {
+	if err != nil && s.Failed == nil {
 		s.Failed = err
 	}
 	return n, err

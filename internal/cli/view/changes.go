@@ -66,7 +66,7 @@ func PrintPatchNotes(out *terminal.Stream, own, others cueline.Changes) {
 
 func printChangesOfOthers(out *terminal.Stream, ofChecks, others cueline.Changes, most int) {
 	printSection(out, "Changed while a check ran", ofChecks, most)
-	printSection(out, "Changed by you or others, not by this run", others, most)
+	printSection(out, "Changed meanwhile, not by a work job or a check", others, most)
 }
 
 func splitOffChecks(all cueline.Changes) (rest, ofChecks cueline.Changes) {
