@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/adapters/fake"
 	"github.com/cueline-go/cueline/envelope"
 	"github.com/cueline-go/cueline/internal/testing/testenv"
@@ -34,10 +36,15 @@ func counted(key string, mode envelope.Mode) envelope.JobSpec {
 	return job(key, mode, task)
 }
 
+// afterFirstPrompt leaves out the checks that ran for the first prompt.
+func afterFirstPrompt(state *cueline.State) []cueline.Job {
+	return slices.DeleteFunc(state.Jobs, func(job cueline.Job) bool { return job.Round == 0 })
+}
+
 func TestKillAtRandomMoments(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "git") // or the loop below would skip for ever
-	const progressLines = 28  // a whole run prints a few more
+	const progressLines = 31  // a whole run prints a few more
 	run := append(script{
 		fake.Dispatch(counted("a", envelope.Advise), counted("b", envelope.Advise), counted("c", envelope.Work)),
 		fake.Dispatch(background(counted("d", envelope.Advise)), counted("e", envelope.Work)),
@@ -62,8 +69,9 @@ func TestKillAtRandomMoments(t *testing.T) {
 				killed++
 			}
 			state := u.verified()
-			u.Equal(len(state.Jobs), 6)
-			for _, job := range state.Jobs[:5] {
+			jobs := afterFirstPrompt(state)
+			u.Equal(len(jobs), 6)
+			for _, job := range jobs[:5] {
 				u.Equal(job.Status, runner.Succeeded)
 				u.Equal(job.Output, "result of "+job.Spec.Key+"\n")
 				pid, err := strconv.Atoi(strings.TrimSpace(u.read("ran." + job.Spec.Key)))
@@ -80,16 +88,16 @@ func TestKillInTheMiddleOfAGate(t *testing.T) {
 	u := newUser(t)
 	started, finish := u.latch("started"), u.latch("finish")
 	run := script{fake.Dispatch(counted("fix", envelope.Work)), fake.Complete("Done.")}.serve(t)
-	d := u.start(append(run, "--check", "sh -c 'cat ../started ../finish; cat fix'")...)
+	d := u.start(append(run, "--check", "sh -c 'test -f fix && cat ../started ../finish fix'")...)
 	started()
 	u.Equal(d.end(os.Kill), -1)
 	finish() // with nobody watching
 	u.True(strings.HasPrefix(u.cueline("status", "test"), "test running, but its driver has died\n"))
 
 	u.Equal(u.cueline("continue", "test"), "Done.\n")
-	state := u.verified()
-	u.Equal(len(state.Jobs), 2) // the check ran once
-	u.Equal(state.Jobs[1].Output, "released\nreleased\nresult of fix\n")
+	jobs := afterFirstPrompt(u.verified())
+	u.Equal(len(jobs), 2) // the check ran once
+	u.Equal(jobs[1].Output, "released\nreleased\nresult of fix\n")
 }
 
 func TestAnotherProcessReattachesThroughPostgres(t *testing.T) {

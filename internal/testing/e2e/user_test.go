@@ -51,6 +51,8 @@ type user struct {
 	*is.I
 	t   testing.TB
 	dir string
+	// env adds to the environment of each command.
+	env []string
 }
 
 func newUser(t testing.TB) *user {
@@ -78,10 +80,38 @@ func (u *user) latch(name string) (release func()) {
 	return func() { u.NoErr(os.WriteFile(u.path(name), []byte("released\n"), 0)) }
 }
 
-func (u *user) command(args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(u.t.Context(), binary, args...)
+// write makes a file, and the folders on the way to it.
+func (u *user) write(name, text string) {
+	u.NoErr(os.MkdirAll(filepath.Dir(u.path(name)), 0o755))
+	u.NoErr(os.WriteFile(u.path(name), []byte(text), 0o755))
+}
+
+// project fills the project, and commits that.
+func (u *user) project(files map[string]string) {
+	for name, text := range files {
+		u.write("project/"+name, text)
+	}
+	u.write("user/.gitconfig", "[user]\nname = A User\nemail = user@example.com\n")
+	u.shell("git init -q -b main; git add -A; git commit -qm start")
+}
+
+// shell runs a script in the project, which must succeed, and returns its output.
+func (u *user) shell(script string) string {
+	u.t.Helper()
+	out, err := u.program("sh", "-ec", script).CombinedOutput()
+	if err != nil {
+		u.t.Fatalf("%s: %v\n%s", script, err, out)
+	}
+	return string(out)
+}
+
+func (u *user) command(args ...string) *exec.Cmd { return u.program(binary, args...) }
+
+func (u *user) program(name string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(u.t.Context(), name, args...)
 	cmd.Dir = u.path("project")
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + u.path("user"), "CUELINE_HOME=" + u.path("home"), "CUELINE_CONFIG=" + u.path("routing.json")}
+	cmd.Env = append(cmd.Env, u.env...)
 	return cmd
 }
 
@@ -98,9 +128,11 @@ func (u *user) cueline(args ...string) string {
 }
 
 // verified returns the run, which must be complete and obey the rules.
-func (u *user) verified() *cueline.State {
+func (u *user) verified() *cueline.State { return u.verifiedRun("test") }
+
+func (u *user) verifiedRun(id string) *cueline.State {
 	u.Helper()
-	state, err := cueline.Verify(u.t.Context(), "test", "", cueline.Options{Home: u.path("home")})
+	state, err := cueline.Verify(u.t.Context(), id, "", cueline.Options{Home: u.path("home")})
 	u.NoErr(err)
 	u.Equal(state.Status, cueline.Complete)
 	return state
@@ -132,6 +164,14 @@ func (d driver) await(text string) {
 	d.t.Fatalf("%q never came:\n%s", text, strings.Join(said, "\n"))
 }
 
+// wait returns the exit status, once the command has ended by itself.
+func (d driver) wait() int {
+	for d.progress.Scan() { //nolint:revive // it only reads to the end
+	}
+	_ = d.Wait()
+	return d.ProcessState.ExitCode()
+}
+
 // end returns the exit status after a signal, or -1 if the signal killed it.
 func (d driver) end(signal os.Signal) int {
 	_ = d.Process.Signal(signal) // it may have ended by itself
@@ -147,7 +187,11 @@ func (s script) reply(ctx context.Context, prompt string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return s[seen.Round-1](ctx, cueline.Turn{RunID: seen.RunID, Round: seen.Round, RequestID: seen.RequestID, Prompt: prompt})
+	step := fake.Blocked("The script has run out, at this prompt:\n" + prompt)
+	if seen.Round <= len(s) {
+		step = s[seen.Round-1]
+	}
+	return step(ctx, cueline.Turn{RunID: seen.RunID, Round: seen.Round, RequestID: seen.RequestID, Prompt: prompt})
 }
 
 // serve puts the script behind a Chat Completions server, and returns the
