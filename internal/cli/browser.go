@@ -2,16 +2,23 @@ package cli
 
 import (
 	"context"
+	"runtime"
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/adapters/chatgpt"
 	"github.com/cueline-go/cueline/internal/cli/settings"
 )
 
-func pageFor(ctx context.Context, o runSpec) (_ cueline.BrowserAdapter, release func(), _ error) {
+const attachWarning = "the browser of --attach is not protected: any program that can reach its debugging port, " +
+	"including a job or a check, can use your ChatGPT account"
+
+func pageFor(ctx context.Context, o runSpec, warn func(string)) (_ cueline.BrowserAdapter, release func(), _ error) {
 	page, err := chatgpt.New(pageOptions(o.Chosen))
 	if err != nil {
 		return nil, nil, err
+	}
+	if o.Chosen.Value("attach") != "" {
+		warn(attachWarning)
 	}
 	if err = page.Check(); err == nil && !o.Resume {
 		err = page.Ready(ctx)
@@ -37,6 +44,14 @@ func (a *app) loginToPage(ctx context.Context, chosen settings.Choices) error {
 		return err
 	}
 	defer page.Close()
-	a.err.Println("Opening ChatGPT. Sign in there; the window closes by itself.")
+	switch {
+	case chosen.Value("attach") != "":
+		a.warn(attachWarning)
+		a.err.Println("Opening ChatGPT in that browser. Sign in there.")
+	case runtime.GOOS == "darwin":
+		a.err.Println("Opening ChatGPT. Sign in there if it asks you to, and then quit that browser with Command-Q.")
+	default:
+		a.err.Println("Opening ChatGPT. Sign in there if it asks you to, and then close the window.")
+	}
 	return page.Login(ctx)
 }

@@ -39,7 +39,7 @@ func browserFor(ctx context.Context, o runSpec, seen watcher) (_ cueline.Browser
 	case "relay":
 		browser = relay.New(relay.Options{Ask: seen.ask})
 	default:
-		return pageFor(ctx, o)
+		return pageFor(ctx, o, seen.warn)
 	}
 	return browser, func() {}, err
 }
