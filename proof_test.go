@@ -92,6 +92,20 @@ func TestAChecksOutputIsShownAndVoidsNoPass(t *testing.T) {
 	g.holds(g.diff(""), "+++ b/report.xml")
 }
 
+func TestAReportThatAJobWroteTooIsStillOutput(t *testing.T) {
+	for _, inRepository := range []bool{true, false} {
+		g := gated(t, fake.Finish("Done.", work("fix", "echo 42 >answer; touch new; sh tests/run.sh")))
+		g.write("tests/run.sh", "echo $$ >>coverage.out")
+		if inRepository {
+			g.commitAll()
+		}
+		g.opts.Policy.Checks = append(g.opts.Policy.Checks, cueline.Check{Name: "again", Argv: []string{"sh", "tests/run.sh"}})
+		for _, change := range g.completes(g.start()).Changes.Files {
+			g.Equal(change.Output, change.Path == "coverage.out")
+		}
+	}
+}
+
 func TestACheckThatRewritesTrackedFilesRunsOnceMore(t *testing.T) {
 	g := gated(t, fake.Complete("Done."))
 	g.write("tests/run.sh", "echo 42 >answer")

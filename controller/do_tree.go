@@ -34,7 +34,7 @@ func (d deps) look(ctx context.Context, look checkpoint.Look) core.TreeFacts {
 func (d deps) lookAfterJob(ctx context.Context, t core.JobTask, f *core.JobFacts) {
 	look := checkpoint.Look{History: t.History, Author: filetree.WorkJob, JobBegan: t.Job.StartedAt}
 	if t.Job.Kind == CheckJob && t.Builtin == "" {
-		look.Author = filetree.Check
+		look.Author, look.Again = filetree.Check, t.Rewrote
 	}
 	f.Tree = new(d.look(ctx, look))
 	if f.Err != nil && len(f.Tree.Step) > 0 {

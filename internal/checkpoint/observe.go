@@ -17,6 +17,8 @@ type Look struct {
 	Author filetree.Author
 	// JobBegan is when the author's job started, if it is one.
 	JobBegan time.Time
+	// Again says that the author is a check whose last run changed more than its output.
+	Again bool
 	// FilesOnly is that of Options.
 	FilesOnly bool
 }
@@ -79,7 +81,9 @@ func (w *Folder) separate(ctx context.Context, look Look, step []objects.Delta, 
 		byRun[d.Path] = d
 	}
 	if look.Author == filetree.Check {
-		step = w.withoutOutputs(ctx, step, byRun)
+		if step, err = w.withoutOutputs(ctx, look, step, byRun); err != nil {
+			return err
+		}
 	}
 
 	w.mu.Lock()

@@ -11,18 +11,35 @@ import (
 
 	"github.com/cueline-go/cueline/internal/checkpoint/objects"
 	"github.com/cueline-go/cueline/internal/disk"
+	"github.com/cueline-go/cueline/internal/filetree"
 	"github.com/cueline-go/cueline/internal/git"
 )
 
 // withoutOutputs drops, from what a check changed, its output: files that git does
 // not track and that no work job has written.
-func (w *Folder) withoutOutputs(ctx context.Context, step []objects.Delta, byRun map[string]objects.Delta) []objects.Delta {
+//
+// A job that runs the tests writes their report too. So an untracked file of a job's
+// also counts as output once a check has rewritten it twice in a row.
+func (w *Folder) withoutOutputs(ctx context.Context, look Look, step []objects.Delta, byRun map[string]objects.Delta) ([]objects.Delta, error) {
+	known, err := w.fileDeltas(ctx, filetree.Span{From: look.Source, To: look.Latest.Tree})
+	if err != nil {
+		return nil, err
+	}
+	isOutput := map[string]bool{}
+	for _, d := range known {
+		isOutput[d.Path] = true
+	}
 	t := tracker{Folder: w, repos: map[string]map[string]bool{}, folders: map[string]git.Repo{}}
 	defer t.saveCreated()
 	return slices.DeleteFunc(slices.Clone(step), func(d objects.Delta) bool {
-		_, written := byRun[d.Path]
-		return !written && !t.tracks(ctx, d)
-	})
+		if ours, written := byRun[d.Path]; written {
+			if !isOutput[d.Path] && (!look.Again || d.New.Mode == 0) {
+				return false
+			}
+			d.Old = ours.Old // outside a repository, a file that the run created is untracked
+		}
+		return !t.tracks(ctx, d)
+	}), nil
 }
 
 // A tracker says which files git tracks. It asks each repository once.

@@ -42,8 +42,8 @@ type JobTask struct {
 	selfSandboxed bool
 	// before is what the checkpoint before the job showed that was new, if anything.
 	before *treeReport
-	// rewrote says that the job is a check whose last run changed tracked files.
-	rewrote bool
+	// Rewrote says that the job is a check whose last run changed tracked files, or a job's.
+	Rewrote bool
 	// gitWas is, in format 1, the digest of git's config and hooks that the job may put back.
 	gitWas string
 }
@@ -55,7 +55,7 @@ func (r *run) jobTask(j *job) JobTask {
 	}
 	t.Resolved, t.Unroutable = r.resolve(j)
 	t.Check, _ = findCheck(r.Policy, j.Spec.Task)
-	t.rewrote = r.Gate.Rewrote[t.Check.Name]
+	t.Rewrote = r.Gate.Rewrote[t.Check.Name]
 	t.gitWas = *cmp.Or(r.Gate.GitWas, new("unchanged"))
 	if !j.FromNode {
 		candidate, _ := r.Routing.Candidate(j.Spec.Lane, j.Candidate)
@@ -226,7 +226,7 @@ func (t JobTask) checkChanges(e *jobStatus, f JobFacts, mask Mask) {
 		}
 		return
 	}
-	if isCheck && t.rewrote && tree.Source != t.Source {
+	if isCheck && t.Rewrote && tree.Source != t.Source {
 		isOutput := pathSet(tree.Outputs)
 		tracked := slices.DeleteFunc(filetree.Paths(tree.Step), func(path string) bool { return isOutput[path] })
 		e.fail("it changed %s again, so the files that it passed on are never the final ones; if that is only its output, have git ignore it", filetree.Names(tracked))
