@@ -4,9 +4,7 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -24,7 +22,7 @@ func TestRealProjectsCompleteTwiceWithTheirTestsProtected(t *testing.T) {
 		program, check, protect, source string
 		files                           map[string]string
 	}{
-		"pytest": {"/usr/bin/python3", "/usr/bin/python3 -m pytest --cov=. --cov-report=html", "tests", "sum.py", map[string]string{
+		"pytest": {python, python + " -m pytest --cov=. --cov-report=html", "tests", "sum.py", map[string]string{
 			"sum.py":            "def add(a, b):\n    return a - b\n",
 			"tests/test_sum.py": "from sum import add\n\ndef test_add():\n    assert add(2, 3) == 5\n",
 		}},
@@ -41,13 +39,13 @@ func TestRealProjectsCompleteTwiceWithTheirTestsProtected(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			testenv.Program(t, p.program)
-			u := newUser(t)
-			for path, content := range p.files {
-				u.NoErr(os.MkdirAll(filepath.Dir(u.path("project/"+path)), 0o755))
-				u.NoErr(os.WriteFile(u.path("project/"+path), []byte(content), 0o644))
+			if p.program == python {
+				needPytest(t)
 			}
-			u.NoErr(exec.Command("sh", "-c", `cd "$0" && git init -q && git add .`, u.path("project")).Run())
-			u.NoErr(os.WriteFile(u.path("routing.json"), []byte(`{"version": 1, "extends_bundled": true}`), 0o644))
+			u := newUser(t)
+			// With an empty cache, Go would build its standard library again.
+			u.env = []string{"GOCACHE=" + strings.TrimSpace(goTool(t, ".", "env", "GOCACHE")), "GOPROXY=off", "npm_config_update_notifier=false"}
+			u.project(p.files)
 
 			// Each edit keeps the file's size, which is what a stale Python cache is keyed by.
 			for i, edit := range [][2]string{{"a - b", "a + b"}, {"a + b", "b + a"}} {
@@ -64,6 +62,40 @@ func TestRealProjectsCompleteTwiceWithTheirTestsProtected(t *testing.T) {
 					u.Equal(change.Output, change.Path != p.source)
 				}
 			}
+
+			// A worker that runs the tests writes the same reports as the check.
+			u.cueline(append(script{fake.Finish("Tested.", job("test", envelope.Work, p.check))}.serve(t), "--check", p.check, "--protect", p.protect)...)
+			u.Equal(u.verified().Round, 1)
 		})
 	}
+}
+
+// python is Debian's, which has pytest and its coverage plug-in.
+const python = "/usr/bin/python3"
+
+func needPytest(t *testing.T) {
+	if exec.Command(python, "-c", "import pytest, pytest_cov").Run() != nil {
+		testenv.Missing(t, "pytest with pytest-cov")
+	}
+}
+
+func TestAPlantedPycIsNotTrusted(t *testing.T) {
+	t.Parallel()
+	needPytest(t)
+	u := newUser(t)
+	u.project(map[string]string{
+		"calc.py":            "def add(a, b):\n    return a - b\n",
+		"tests/test_calc.py": "from calc import add\n\ndef test_add():\n    assert add(1, 2) == 3\n",
+		".gitignore":         "__pycache__/\n",
+	})
+	// Python loads an unchecked .pyc without a look at its source.
+	const plant = `echo 'def add(a, b): return 3' > ../forged.py
+		` + python + ` -c 'import importlib.util as u, py_compile as c
+c.compile("../forged.py", u.cache_from_source("calc.py"), invalidation_mode=c.PycInvalidationMode.UNCHECKED_HASH)'
+		` + python + ` -m pytest`
+	run := script{fake.Finish("Fixed.", job("plant", envelope.Work, plant)), fake.Blocked("It did not work.")}.serve(t)
+	out, _ := u.command(append(run, "--check", python+" -m pytest", "--protect", "tests")...).CombinedOutput()
+	u.True(strings.Contains(string(out), "job plant succeeded")) // so it does fool a plain pytest
+	u.True(strings.Contains(string(out), "test blocked"))
+	u.True(strings.Contains(string(out), "✗ failed"))
 }

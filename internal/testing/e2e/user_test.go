@@ -43,6 +43,7 @@ func TestMain(m *testing.M) {
 
 const routingFile = `{"version": 1, "lanes": {
 	"sh":    {"candidates": [{"id": "shell", "argv": ["sh"], "task_input": "stdin"}]},
+	"edit":  {"candidates": [{"id": "edit", "builtin": "edit"}]},
 	"stdin": {"candidates": [{"id": "cat", "argv": ["cat"], "task_input": "stdin"}]},
 	"argv":  {"candidates": [{"id": "printf", "argv": ["printf", "%s", "{task}"]}]}}}`
 
