@@ -36,7 +36,7 @@ type Proposal struct {
 //
 // It runs each check as [Preview] does, and then again in the sandbox, which it proposes
 // if every check ends the same there. Tests that fail today are still proposed; a linter
-// that fails is not. Each trial may take Policy.MaxCheckWait, two minutes by default.
+// that fails is not. Each trial may take Policy.MaxCheckWait, five minutes by default.
 // If Policy.Checks is set, those checks are tried in place of any that it finds.
 func Propose(ctx context.Context, opts Options) (Proposal, error) {
 	dir := realpath.Of(opts.Workdir)
@@ -120,7 +120,7 @@ func (p *proposer) sandboxWorks(ctx context.Context) (bool, error) {
 			return false, err
 		}
 		if inside.Status != outside.Status || inside.Status != runner.Succeeded && !sameFailures(inside.Output, outside.Output) {
-			p.note("checks are not sandboxed, since `%s` ends differently there: %s", check, cmp.Or(inside.Error, string(inside.Status)))
+			p.note("checks are not sandboxed, since `%s` ends differently there (%s)", check, cmp.Or(inside.Error, string(inside.Status)))
 			return false, nil
 		}
 	}
@@ -142,7 +142,7 @@ func sameFailures(a, b string) bool {
 func (p *proposer) try(ctx context.Context, check Check, sandboxed bool) (Job, error) {
 	opts := p.opts
 	opts.Policy.Checks, opts.Policy.SandboxChecks, opts.Policy.Context = []Check{check}, sandboxed, runstate.ContextAuto
-	opts.Policy.MaxCheckWait = cmp.Or(opts.Policy.MaxCheckWait, 2*time.Minute)
+	opts.Policy.MaxCheckWait = cmp.Or(opts.Policy.MaxCheckWait, 5*time.Minute)
 	// With no agent among the lanes, none is started to see whether it works.
 	bundled := routing.Default()
 	opts.Routing = &routing.Config{Version: bundled.Version, Lanes: map[string]routing.Lane{"read": bundled.Lanes["read"]}}

@@ -12,7 +12,7 @@ func graph(jobs []job) string {
 	var nodes, arrows strings.Builder
 	for i, j := range jobs {
 		if i == 0 || j.Round != jobs[i-1].Round {
-			fmt.Fprintf(&nodes, "  subgraph r%d [\"Round %d\"]\n", j.Round, j.Round)
+			fmt.Fprintf(&nodes, "  subgraph r%d [\"%sRound %d\"]\n", j.Round, provided(j.Round == 0, "Before "), max(j.Round, 1))
 		}
 		fmt.Fprintf(&nodes, "    j%d[\"%s<br>%s\"]\n", i, label(j.Key), label(strings.ReplaceAll(string(j.Status), "_", " ")))
 		if last := i == len(jobs)-1; last || j.Round != jobs[i+1].Round {

@@ -162,7 +162,7 @@ func (j job) markdown() string {
 	if j.FilesChanged > 0 {
 		changed = "changed " + codes(j.Files, j.FilesChanged-len(j.Files))
 	}
-	return fmt.Sprintf("%s **%s**: ", code(j.Key), j.Status) + join(", ", fmt.Sprintf("round %d", j.Round),
+	return fmt.Sprintf("%s **%s**: ", code(j.Key), j.Status) + join(", ", fmt.Sprintf("%sround %d", provided(j.Round == 0, "before "), max(j.Round, 1)),
 		fmt.Sprintf("%s on %s", j.Mode, j.who()), duration(j.ElapsedMS), string(j.Confinement), provided(j.Network, "with network"), j.role(),
 		changed, provided(j.ChangesUnknown, "changes unknown"), provided(j.Merged, "merged"), when(j.NotMerged, "not merged: %s"), when(j.Error, "error %s"))
 }

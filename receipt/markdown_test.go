@@ -21,7 +21,7 @@ import (
 var (
 	codeElement = regexp.MustCompile(`(?s)<code( class="[^"]*")?>(.*?)</code>`)
 	// graphLine is all the Mermaid that a receipt may hold.
-	graphLine = regexp.MustCompile(`^(flowchart LR|  subgraph r\d+ \["Round \d+"\]|    j\d+\["([A-Za-z0-9 -]|:\d|#\d+;)*<br>[a-z ]+"\]|  end|  r\d+ -\.-> r\d+|  j\d+ --> j\d+)\n$`)
+	graphLine = regexp.MustCompile(`^(flowchart LR|  subgraph r\d+ \["(Before )?Round \d+"\]|    j\d+\["([A-Za-z0-9 -]|:\d|#\d+;)*<br>[a-z ]+"\]|  end|  r\d+ -\.-> r\d+|  j\d+ --> j\d+)\n$`)
 )
 
 // skeleton renders GitHub's Markdown, and returns it without the content of its

@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -118,27 +116,4 @@ func (a *app) printCommit(out *terminal.Stream, run *cueline.State, c cueline.Co
 	if worktreeOf(run) != nil && c.Branch != "" {
 		printCommands(out, "Or, in your own checkout", []string{"git merge " + argv.Quote(c.Branch), "cueline prune --worktrees"})
 	}
-}
-
-// hasUncommittedChanges reports whether git lists a file that the run changed as uncommitted.
-func hasUncommittedChanges(ctx context.Context, run *cueline.State) (bool, error) {
-	args := []string{"status", "--porcelain", "--no-renames", "--ignore-submodules=all", "--untracked-files=all", "--"}
-	changed := view.SourceChanges(run.Changes)
-	if _, inRepo := git.Around(run.Workdir); len(changed) == 0 || !inRepo {
-		return false, nil
-	}
-	for _, c := range changed {
-		args = append(args, c.Path)
-	}
-	status := git.Command{Dir: run.Workdir, Env: []string{"GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL="}}
-	// git status runs filters, and a job may have set one up that nobody has accepted.
-	filters, _ := status.Records(ctx, "config", "-z", "--name-only", "--get-regexp", `^filter\.`) // it fails if there is none
-	for _, key := range filters {
-		if strings.Contains(key, "=") {
-			return false, fmt.Errorf("cannot turn off the git setting %s", key)
-		}
-		status.Config = append(status.Config, key+"=")
-	}
-	listed, err := status.Output(ctx, args...)
-	return listed != "", err
 }

@@ -52,11 +52,12 @@ func (c *checkup) need(name string, err error) {
 func (a *app) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check the routing, the workers, the browser and the sign-in",
-		Long: `Check the routing, the workers, the browser and the sign-in.
+		Short: "Check that the workers, the sandbox, the browser and the sign-in are ready",
+		Long: `Check that the workers, the sandbox, the browser and the sign-in are ready, and say
+what to install if one is not.
 
-It exits with 1 if the routing is invalid or no lane is available, and with
---browser if the page is not ready. The page's outline holds no message text.`,
+It exits with 1 if the routing file is invalid or no lane can take a job, and with
+--browser if the page is not ready. What --browser prints holds no message text.`,
 	}
 	open := cmd.Flags().Bool("browser", false, "open the page, send nothing, and report which of its parts are found")
 	keep := func(s settings.Setting) bool { return routingSetting(s) || s.Controllers != nil && s.Serves("chatgpt") }
@@ -64,6 +65,7 @@ It exits with 1 if the routing is invalid or no lane is available, and with
 		c := checkup{Version: version, Status: "ok"}
 		a.examineWorkers(ctx, &c, chosen)
 		a.examineBrowser(ctx, &c, pageOptions(chosen), *open)
+		examinePlan(&c, chosen)
 		if !a.json {
 			a.printCheckup(c)
 		} else if err := a.out.PrintJSON(c); err != nil {
@@ -106,7 +108,7 @@ func (a *app) examineWorkers(ctx context.Context, c *checkup, chosen settings.Ch
 		}
 	}
 	if _, err = exec.LookPath("git"); err != nil {
-		err = fmt.Errorf("%w; without it there are no checkpoints, and so no checks", err)
+		err = fmt.Errorf("%w; without it cueline cannot tell what changed, and so cannot run checks", err)
 	}
 	c.need("git", err)
 	if err = runner.CanConfine(); err != nil {
@@ -136,7 +138,7 @@ func (a *app) examineBrowser(ctx context.Context, c *checkup, options chatgpt.Op
 		if _, err := os.Stat(filepath.Join(a.options.Home, "browser")); err != nil && options.AttachURL == "" {
 			c.add("sign_in", "missing", "run `cueline login`")
 		} else {
-			c.add("sign_in", "unknown", "`cueline doctor --browser` looks")
+			c.add("sign_in", "unknown", "run `cueline doctor --browser` to find out")
 		}
 		return
 	}
@@ -152,6 +154,13 @@ func (a *app) examineBrowser(ctx context.Context, c *checkup, options chatgpt.Op
 	} else {
 		c.add("sign_in", "ok", "")
 		c.add("page", "ready", "")
+	}
+}
+
+// examinePlan adds a line for somebody who uses a ChatGPT plan, and none for others.
+func examinePlan(c *checkup, chosen settings.Choices) {
+	if _, err := planFor(runSpec{}); err == nil || chosen.Value("controller") == "plan" {
+		c.need("plan_sign_in", err)
 	}
 }
 

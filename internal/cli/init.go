@@ -43,7 +43,7 @@ is saved already. At a terminal it asks first.`,
 	})
 	f.Lookup("check").Usage = "try and save `\"PROGRAM ARGS\"`, in place of the checks that init would find; repeats"
 	f.Lookup("protect").Usage = "protect this `PATH` or quoted glob too; repeats"
-	f.Lookup("check-wait").Usage = "the `TIME` that each trial of a check may take (default 2m)"
+	f.Lookup("check-wait").Usage = "the `TIME` that each trial of a check may take (default 5m)"
 	f.StringVar(&f.Workdir, "workdir", "", "the project's `FOLDER` (default: the current one)")
 	dryRun := f.Bool("dry-run", false, "try the checks, and save nothing")
 	yes := f.BoolP("yes", "y", false, "save without asking")
@@ -84,7 +84,10 @@ func (a *app) propose(ctx context.Context, f *runFlags, dir string) (cueline.Pro
 		return cueline.Proposal{}, err
 	}
 	opts.Workdir = dir
-	a.err.Println("Trying the checks of " + display.Line(dir) + ", outside the sandbox and inside it.")
+	a.err.Println("Trying the checks of " + display.Line(dir) + ", outside the sandbox and inside it.\nThe first time can take minutes, since the sandbox has build caches of its own.")
+	screen := view.NewProgress(a.err, a.process, nil, "")
+	defer screen.Close()
+	screen.Doing("trying the checks")
 	proposal, err := cueline.Propose(ctx, opts)
 	proposal.Policy.Protect = addNew(nil, samePath, proposal.Policy.Protect...)
 	if setup := chosen["setup"]; err == nil && (setup.Source == settings.FromFlag || setup.Project == dir) {

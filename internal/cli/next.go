@@ -76,7 +76,7 @@ func (a *app) commandsAfterEnd(ctx context.Context, state *cueline.State) (next 
 	if state.Changes.Total > 0 || state.Changes.Unknown != "" {
 		next = append(next, on("diff"), on("receipt"))
 	}
-	if uncommitted, _ := hasUncommittedChanges(ctx, state); uncommitted && state.Status == cueline.Complete { // a failure only leaves a hint out
+	if state.Status == cueline.Complete && hasUncommittedChanges(ctx, state) {
 		if next = append(next, on("commit")); worktreeOf(state) != nil {
 			next[len(next)-1] += "    # or, to change your own checkout: " + on("apply")
 		}

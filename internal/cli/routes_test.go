@@ -55,6 +55,7 @@ func TestAFirstRunChoosesThePlan(t *testing.T) {
 		term.True(!strings.Contains(printed, token))
 	}
 
+	term.True(strings.Contains(term.piped("doctor", "--chrome", "./none"), "plan_sign_in\tok"))
 	term.True(strings.Contains(term.piped("logout"), "revoked"))
 	term.Equal(server.Counts().LiveSignIns, 0)
 	term.start("run", "Once more.")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/controller"
+	"github.com/cueline-go/cueline/internal/cli/argv"
 	"github.com/cueline-go/cueline/internal/cli/view"
 	"github.com/cueline-go/cueline/internal/display"
 )
@@ -55,6 +56,10 @@ It asks first about a change that may be yours, such as one made during a check.
 			return a.out.PrintJSON(done)
 		}
 		a.printApplied(changes, "Undone, with these changes:", "There is nothing to undo.")
+		if staged := stagedOtherwise(ctx, state.Workdir, changes.Files); len(staged) > 0 {
+			printCommands(a.out, "Undo leaves git's index alone, and that has other versions. If a job staged them",
+				[]string{"git -C " + argv.Quote(state.Workdir) + " restore --staged -- " + argv.Join(staged)})
+		}
 		if done.Redo != "" {
 			printCommands(a.out, "To bring all of that back", []string{done.Redo})
 		}

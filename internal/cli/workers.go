@@ -95,7 +95,7 @@ func needWorker(lanes []lane, available int) error {
 }
 
 func (a *app) routingCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "routing", Short: "Say which worker each lane would use"}
+	cmd := &cobra.Command{Use: "routing", Short: "List the lanes, which are the kinds of job, and the worker that each would use"}
 	return a.withJSON(a.withChoices(cmd, routingSetting, func(ctx context.Context, chosen settings.Choices) error {
 		config, err := a.loadRouting(chosen)
 		if err != nil {

@@ -31,7 +31,7 @@ func describeWorktree(ctx context.Context, w controller.Worktree, run *cueline.S
 	if !exists(w.Root) {
 		return w.Root + ", which has been removed"
 	}
-	if uncommitted, _ := hasUncommittedChanges(ctx, run); uncommitted { // after a failure it claims nothing
+	if hasUncommittedChanges(ctx, run) {
 		return run.Workdir + ", uncommitted on branch " + w.Branch
 	}
 	return run.Workdir + ", on branch " + w.Branch
