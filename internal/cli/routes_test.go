@@ -69,7 +69,7 @@ func TestAFirstRunChoosesThePlan(t *testing.T) {
 func TestAFirstRunRemembersOnlyARouteThatWorks(t *testing.T) {
 	term, _ := newcomer(t, "", openaitest.Complete("Done."))
 	withKey := term.env
-	term.env = append(withKey, "OPENAI_API_KEY=", "OPENAI_BASE_URL=")
+	term.env = append(term.env, "OPENAI_API_KEY=", "OPENAI_BASE_URL=")
 	term.start("run", "Do it.")
 	term.expect("or 4: ")
 	term.send("3\n")

@@ -60,6 +60,9 @@ func (a *app) followUpSpec(f *runFlags, parent *cueline.State) (o runSpec, err e
 		return o, err
 	}
 	o.Parent = parent.RunID
+	if parent.Adapter == "command" && o.controller() != "command" {
+		o.Policy.Context = cmp.Or(o.Policy.Context, parent.Policy.Context, cueline.ContextAuto)
+	}
 	addInheritedGates(&o.Policy, parent.Policy)
 	return o, nil
 }

@@ -167,7 +167,7 @@ func (d driver) await(text string) {
 
 // wait returns the exit status, once the command has ended by itself.
 func (d driver) wait() int {
-	for d.progress.Scan() { //nolint:revive // it only reads to the end
+	for d.progress.Scan() { // the pipe must be read to its end first
 	}
 	_ = d.Wait()
 	return d.ProcessState.ExitCode()
