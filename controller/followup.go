@@ -136,8 +136,11 @@ func (c Config) join(ctx context.Context, runs []*core.Run) (joined filetree.Rep
 			// Joining a run to its own start fills in the report's lists.
 			joined.History = filetree.History{Start: history.Start, Latest: history.Start, OwnBase: history.Start.Tree, Source: history.Start.Tree}
 		}
-		var err error
-		if joined, err = files.Join(ctx, joined.History, history); err != nil {
+		err := files.Import(ctx, c.openDisk(r.Setup()).Folder, history)
+		if err == nil {
+			joined, err = files.Join(ctx, joined.History, history)
+		}
+		if err != nil {
 			return joined, core.Failure(CodeCheckpointFailed, "use each run on its own, on the machine that ran it", "%w", err)
 		}
 		joined.Mixed = slices.Concat(mixed, joined.Mixed, r.Mixed())

@@ -162,6 +162,29 @@ func (w *Folder) compare(ctx context.Context, r *filetree.Report) error {
 	return err
 }
 
+// Import copies another run's history into this run's checkpoints, where Join needs
+// it. Only a run of format 1 has a repository of its own to copy from.
+func (w *Folder) Import(ctx context.Context, from *Folder, h filetree.History) error {
+	if from.store == w.store {
+		return nil
+	}
+	roots := []string{h.Start.Tree, h.OwnBase, h.Source, h.Latest.Tree}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.write(ctx, filelock.Shared, func() ([]string, error) {
+		var missing []objects.ID
+		for _, root := range roots {
+			if id, err := objects.ParseID(root); err == nil && !w.writer.Has(id) {
+				missing = append(missing, id)
+			}
+		}
+		if len(missing) == 0 {
+			return roots, nil
+		}
+		return roots, from.store.CopyTo(ctx, w.store, missing)
+	})
+}
+
 // Join returns the history of two runs as one, as if the later had gone on from the
 // earlier. Whatever changed between them counts as others' changes.
 func (w *Folder) Join(ctx context.Context, earlier, later filetree.History) (r filetree.Report, err error) {

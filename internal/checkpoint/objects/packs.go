@@ -5,6 +5,7 @@ import (
 	"crypto/sha1"
 	"encoding/binary"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -87,6 +88,14 @@ func (s Store) KeepOnly(ctx context.Context, roots string) error {
 		return !slices.ContainsFunc(ids, func(id ID) bool { return !live[id] })
 	})
 	return s.repack(ctx, withGarbage, func(id ID) bool { return live[id] })
+}
+
+// CopyTo adds to another store, which exists, all that the roots lead to.
+func (s Store) CopyTo(ctx context.Context, other Store, roots []ID) error {
+	if err := s.run(ctx, lines(roots), io.Discard, "pack-objects", "--quiet", "--window=0", "--revs", filepath.Join(other.packDir(), "pack")); err != nil {
+		return err
+	}
+	return disk.SyncDir(os.OpenFile, other.packDir())
 }
 
 // repack replaces packs with one that holds those of their objects to keep.
