@@ -68,12 +68,13 @@ type simTree struct {
 	root string
 }
 
-func (simTree) Describe(context.Context) string                       { return "" }
-func (simTree) RemoveCaches(context.Context) error                    { return nil }
-func (simTree) Resolve(_, path string) (string, error)                { return path, nil }
-func (simTree) Lock(context.Context) (*workspace.Lease, error)        { return nil, nil }
-func (simTree) Walk(context.Context, func(builtin.Entry) error) error { return nil }
-func (simTree) Load(string) (builtin.File, error)                     { return builtin.File{}, fs.ErrNotExist }
+func (simTree) Describe(context.Context) string                { return "" }
+func (simTree) RemoveCaches(context.Context) error             { return nil }
+func (simTree) Resolve(_, path string) (string, error)         { return path, nil }
+func (simTree) Lock(context.Context) (*workspace.Lease, error) { return nil, nil }
+func (simTree) List(context.Context) ([]string, error)         { return nil, nil }
+func (simTree) Load(string) (builtin.File, error)              { return builtin.File{}, fs.ErrNotExist }
+func (simTree) LoadForContext(string) (builtin.File, error)    { return builtin.File{}, fs.ErrNotExist }
 
 func (t simTree) Exists(name string) (found bool) {
 	_ = t.effect("exists", func(bool) { found = t.folders[t.root][name] })
