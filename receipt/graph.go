@@ -7,12 +7,12 @@ import (
 )
 
 // graph draws jobs as a Mermaid flowchart: a box for each round, and an arrow
-// to each job from those that it waited for. The names of nodes are ours.
+// to each job from those that it waited for, merged or tested. The names of nodes are ours.
 func graph(jobs []job) string {
 	var nodes, arrows strings.Builder
 	for i, j := range jobs {
 		if i == 0 || j.Round != jobs[i-1].Round {
-			fmt.Fprintf(&nodes, "  subgraph r%d [\"Round %d\"]\n", j.Round, j.Round)
+			fmt.Fprintf(&nodes, "  subgraph r%d [\"%sRound %d\"]\n", j.Round, provided(j.Round == 0, "Before "), max(j.Round, 1))
 		}
 		fmt.Fprintf(&nodes, "    j%d[\"%s<br>%s\"]\n", i, label(j.Key), label(strings.ReplaceAll(string(j.Status), "_", " ")))
 		if last := i == len(jobs)-1; last || j.Round != jobs[i+1].Round {
@@ -21,8 +21,8 @@ func graph(jobs []job) string {
 				fmt.Fprintf(&arrows, "  r%d -.-> r%d\n", j.Round, jobs[i+1].Round)
 			}
 		}
-		for _, key := range j.After {
-			if from := slices.IndexFunc(jobs, func(j job) bool { return j.Key == key }); from >= 0 {
+		for _, key := range append(slices.Clone(j.After), j.For) {
+			if from := slices.IndexFunc(jobs, func(j job) bool { return j.Key == key }); from >= 0 && from != i {
 				fmt.Fprintf(&arrows, "  j%d --> j%d\n", from, i)
 			}
 		}

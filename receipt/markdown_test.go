@@ -14,13 +14,14 @@ import (
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/adapters/fake"
+	"github.com/cueline-go/cueline/controller"
 	"github.com/cueline-go/cueline/receipt"
 )
 
 var (
 	codeElement = regexp.MustCompile(`(?s)<code( class="[^"]*")?>(.*?)</code>`)
 	// graphLine is all the Mermaid that a receipt may hold.
-	graphLine = regexp.MustCompile(`^(flowchart LR|  subgraph r\d+ \["Round \d+"\]|    j\d+\["([A-Za-z0-9 -]|:\d|#\d+;)*<br>[a-z ]+"\]|  end|  r\d+ -\.-> r\d+|  j\d+ --> j\d+)\n$`)
+	graphLine = regexp.MustCompile(`^(flowchart LR|  subgraph r\d+ \["(Before )?Round \d+"\]|    j\d+\["([A-Za-z0-9 -]|:\d|#\d+;)*<br>[a-z ]+"\]|  end|  r\d+ -\.-> r\d+|  j\d+ --> j\d+)\n$`)
 )
 
 // skeleton renders GitHub's Markdown, and returns it without the content of its
@@ -70,7 +71,10 @@ func TestNoTextChangesTheStructure(t *testing.T) {
 		state.Request, state.FinalDeliveryText, state.Reason, state.Address = text, text, text, text
 		state.Changes.Files[0].Path, state.Jobs[0].Changes.Files[0].Path = text, text
 		state.Gates[0].Name, state.Usage[0].Adapter, state.Usage[0].ModelRequested = text, text, text
+		state.Changes.Files[0].Job, state.Changes.Files[0].Check, state.Changes.Unknown, state.Warnings = text, text, text, []string{text}
+		state.OtherChanges, state.Uploads = state.Changes, []controller.Upload{{Name: text}}
 		for i := range state.Jobs {
+			state.Jobs[i].GitActivity, state.Jobs[i].Spec.OneOf, state.Jobs[i].For, state.Jobs[i].NotMerged = []string{text}, text, text, text
 			j := &state.Jobs[i]
 			j.Spec.Key, j.Spec.Lane, j.Candidate, j.Model, j.Output, j.Error = text, fmt.Sprint(i, text), text+"2", text, text, text
 		}

@@ -4,38 +4,10 @@ import (
 	"context"
 	"runtime"
 
-	"github.com/spf13/cobra"
-
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/adapters/chatgpt"
-	"github.com/cueline-go/cueline/adapters/command"
-	"github.com/cueline-go/cueline/adapters/openai"
-	"github.com/cueline-go/cueline/adapters/relay"
+	"github.com/cueline-go/cueline/internal/cli/settings"
 )
-
-// An asker gets a turn's reply from the person at the terminal.
-type asker func(context.Context, cueline.Turn) (string, error)
-
-// browserFor returns the chosen controller, or says why it could not answer. A
-// new run first sees that the page is ready, so that it is never created in vain.
-func browserFor(ctx context.Context, o runSpec, seen watcher) (_ cueline.BrowserAdapter, release func(), err error) {
-	var browser cueline.BrowserAdapter
-	switch o.Chosen.value("controller") {
-	case "command":
-		argv, _ := splitProgram(o.Chosen.value("controller-cmd"))
-		if len(argv) == 0 {
-			return nil, nil, misusef(`the command controller needs --controller-cmd "PROGRAM ARGS"`)
-		}
-		browser, err = command.New(command.Options{Argv: argv, Dir: o.Dir})
-	case "openai":
-		browser, err = openai.New(openai.Options{Model: o.Chosen.value("model"), BaseURL: o.Chosen.value("base-url")})
-	case "relay":
-		browser = relay.New(relay.Options{Ask: seen.ask})
-	default:
-		return pageFor(ctx, o, seen.warn)
-	}
-	return browser, func() {}, err
-}
 
 const attachWarning = "the browser of --attach is not protected: any program that can reach its debugging port, " +
 	"including a job or a check, can use your ChatGPT account"
@@ -45,7 +17,7 @@ func pageFor(ctx context.Context, o runSpec, warn func(string)) (_ cueline.Brows
 	if err != nil {
 		return nil, nil, err
 	}
-	if o.Chosen.value("attach") != "" {
+	if o.Chosen.Value("attach") != "" {
 		warn(attachWarning)
 	}
 	if err = page.Check(); err == nil && !o.Resume {
@@ -58,40 +30,28 @@ func pageFor(ctx context.Context, o runSpec, warn func(string)) (_ cueline.Brows
 	return page, func() { page.Close() }, nil
 }
 
-func pageOptions(chosen choices) chatgpt.Options {
+func pageOptions(chosen settings.Choices) chatgpt.Options {
 	return chatgpt.Options{
-		URL: chosen.value("chatgpt-url"), Model: chosen.value("model"),
-		Executable: chosen.value("chrome"), AttachURL: chosen.value("attach"),
-		Headless: chosen.value("headless") == "true", SelectorsFile: chosen.value("selectors"),
+		URL: chosen.Value("chatgpt-url"), Model: chosen.Value("model"),
+		Executable: chosen.Value("chrome"), AttachURL: chosen.Value("attach"),
+		Headless: chosen.Value("headless") == "true", SelectorsFile: chosen.Value("selectors"),
 	}
 }
 
-func (a *app) loginCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "login",
-		Short: "Sign in to ChatGPT, once, in cueline's own browser profile",
+func (a *app) loginToPage(ctx context.Context, chosen settings.Choices) error {
+	page, err := chatgpt.New(pageOptions(chosen))
+	if err != nil {
+		return err
 	}
-	pageSetting := func(s setting) bool {
-		return len(s.controllers) == 1 && s.serves("chatgpt") && s.name != "headless"
+	defer page.Close()
+	switch {
+	case chosen.Value("attach") != "":
+		a.warn(attachWarning)
+		a.err.Println("Opening ChatGPT in that browser. Sign in there.")
+	case runtime.GOOS == "darwin":
+		a.err.Println("Opening ChatGPT. Sign in there if it asks you to, and then quit that browser with Command-Q.")
+	default:
+		a.err.Println("Opening ChatGPT. Sign in there if it asks you to, and then close the window.")
 	}
-	return a.withChoices(cmd, pageSetting, func(ctx context.Context, chosen choices) error {
-		page, err := chatgpt.New(pageOptions(chosen))
-		if err != nil {
-			return err
-		}
-		defer page.Close()
-		switch {
-		case chosen.value("attach") != "":
-			a.err.println("Warning: " + attachWarning + ".\nOpening ChatGPT in that browser. Sign in there.")
-		case runtime.GOOS == "darwin":
-			a.err.println("Opening ChatGPT. Sign in there if it asks you to, and then quit that browser with Command-Q.")
-		default:
-			a.err.println("Opening ChatGPT. Sign in there if it asks you to, and then close the window.")
-		}
-		if err := page.Login(ctx); err != nil {
-			return err
-		}
-		a.out.println(`Signed in. Start a run with: cueline run "REQUEST"`)
-		return nil
-	})
+	return page.Login(ctx)
 }

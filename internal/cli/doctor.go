@@ -13,6 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cueline-go/cueline/adapters/chatgpt"
+	"github.com/cueline-go/cueline/internal/cli/settings"
+	"github.com/cueline-go/cueline/internal/cli/terminal"
 	"github.com/cueline-go/cueline/internal/display"
 	"github.com/cueline-go/cueline/runner"
 )
@@ -50,21 +52,23 @@ func (c *checkup) need(name string, err error) {
 func (a *app) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check the routing, the workers, the browser and the sign-in",
-		Long: `Check the routing, the workers, the browser and the sign-in.
+		Short: "Check that the workers, the sandbox, the browser and the sign-in are ready",
+		Long: `Check that the workers, the sandbox, the browser and the sign-in are ready, and say
+what to install if one is not.
 
-It exits with 1 if the routing is invalid or no lane is available, and with
---browser if the page is not ready. The page's outline holds no message text.`,
+It exits with 1 if the routing file is invalid or no lane can take a job, and with
+--browser if the page is not ready. What --browser prints holds no message text.`,
 	}
 	open := cmd.Flags().Bool("browser", false, "open the page, send nothing, and report which of its parts are found")
-	keep := func(s setting) bool { return routingSetting(s) || s.controllers != nil && s.serves("chatgpt") }
-	return a.withJSON(a.withChoices(cmd, keep, func(ctx context.Context, chosen choices) error {
+	keep := func(s settings.Setting) bool { return routingSetting(s) || s.Controllers != nil && s.Serves("chatgpt") }
+	return a.withJSON(a.withChoices(cmd, keep, func(ctx context.Context, chosen settings.Choices) error {
 		c := checkup{Version: version, Status: "ok"}
 		a.examineWorkers(ctx, &c, chosen)
 		a.examineBrowser(ctx, &c, pageOptions(chosen), *open)
+		examinePlan(&c, chosen)
 		if !a.json {
 			a.printCheckup(c)
-		} else if err := a.out.printJSON(c); err != nil {
+		} else if err := a.out.PrintJSON(c); err != nil {
 			return err
 		}
 		if c.Status != "ok" {
@@ -74,7 +78,7 @@ It exits with 1 if the routing is invalid or no lane is available, and with
 	}))
 }
 
-func (a *app) examineWorkers(ctx context.Context, c *checkup, chosen choices) {
+func (a *app) examineWorkers(ctx context.Context, c *checkup, chosen settings.Choices) {
 	// The sandbox's test is the slowest part, so it starts first.
 	sandbox := make(chan error, 1)
 	go func() { sandbox <- a.process.CanSandbox(ctx) }()
@@ -83,7 +87,7 @@ func (a *app) examineWorkers(ctx context.Context, c *checkup, chosen choices) {
 	var lanes []lane
 	var available int
 	config, err := a.loadRouting(chosen)
-	if path := cmp.Or(chosen.value("config"), bundled); err != nil {
+	if path := cmp.Or(chosen.Value("config"), bundled); err != nil {
 		c.add("config", path, "invalid")
 		a.complain(err)
 	} else {
@@ -104,7 +108,7 @@ func (a *app) examineWorkers(ctx context.Context, c *checkup, chosen choices) {
 		}
 	}
 	if _, err = exec.LookPath("git"); err != nil {
-		err = fmt.Errorf("%w; without it there are no checkpoints, and so no checks", err)
+		err = fmt.Errorf("%w; without it cueline cannot tell what changed, and so cannot run checks", err)
 	}
 	c.need("git", err)
 	if err = runner.CanConfine(); err != nil {
@@ -134,7 +138,7 @@ func (a *app) examineBrowser(ctx context.Context, c *checkup, options chatgpt.Op
 		if _, err := os.Stat(filepath.Join(a.options.Home, "browser")); err != nil && options.AttachURL == "" {
 			c.add("sign_in", "missing", "run `cueline login`")
 		} else {
-			c.add("sign_in", "unknown", "`cueline doctor --browser` looks")
+			c.add("sign_in", "unknown", "run `cueline doctor --browser` to find out")
 		}
 		return
 	}
@@ -153,24 +157,31 @@ func (a *app) examineBrowser(ctx context.Context, c *checkup, options chatgpt.Op
 	}
 }
 
+// examinePlan adds a line for somebody who uses a ChatGPT plan, and none for others.
+func examinePlan(c *checkup, chosen settings.Choices) {
+	if _, err := planFor(runSpec{}); err == nil || chosen.Value("controller") == "plan" {
+		c.need("plan_sign_in", err)
+	}
+}
+
 func (a *app) printCheckup(c checkup) {
-	a.out.println("CueLine " + c.Version)
-	a.out.fields("status", c.Status)
+	a.out.Println("CueLine " + c.Version)
+	a.out.Fields("status", c.Status)
 	for _, f := range c.Findings {
 		if f.Detail == "" {
-			a.out.fields(f.Name, f.Value)
+			a.out.Fields(f.Name, f.Value)
 		} else {
-			a.out.fields(f.Name, f.Value, f.Detail)
+			a.out.Fields(f.Name, f.Value, f.Detail)
 		}
 	}
 	if c.Page == nil {
 		return
 	}
-	a.out.fields("browser_version", c.Page.Browser)
-	a.out.fields("layout", cmp.Or(c.Page.Layout, "unknown"))
-	a.out.fields("language", c.Page.Language)
+	a.out.Fields("browser_version", c.Page.Browser)
+	a.out.Fields("layout", cmp.Or(c.Page.Layout, "unknown"))
+	a.out.Fields("language", c.Page.Language)
 	for _, part := range c.Page.Parts {
-		a.out.fields("part", part.Layout, part.Name, fmt.Sprint(part.Matches), part.Selector)
+		a.out.Fields("part", part.Layout, part.Name, fmt.Sprint(part.Matches), part.Selector)
 	}
-	a.out.println("outline\n" + indented("  ", display.Plain(strings.Join(c.Page.Outline, "\n"))))
+	a.out.Println("outline\n" + terminal.Indented("  ", display.Plain(strings.Join(c.Page.Outline, "\n"))))
 }
