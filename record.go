@@ -93,6 +93,17 @@ func Redo(ctx context.Context, runID string, opts Options) (Changes, error) {
 	return config.Redo(ctx, runID)
 }
 
+// Undone returns what [Undo] has changed and [Redo] has not brought back, which the
+// log of a finished run cannot say. An undo no longer counts once a later job has
+// changed the workspace.
+func Undone(ctx context.Context, runID string, opts Options) (Changes, error) {
+	config, err := opts.config()
+	if err != nil {
+		return Changes{}, err
+	}
+	return config.Undone(ctx, runID)
+}
+
 // Delete removes a final run's log and checkpoints, and its jobs' files if the
 // Runner is a runner.Remover, as the default one is.
 func Delete(ctx context.Context, runID string, opts Options) error {

@@ -66,6 +66,39 @@ func TestTheControllerIsToldOfAnUndo(t *testing.T) {
 	g.holds(g.saw(2).Notices[0], "I undid changes that jobs had made. That deleted answer")
 }
 
+func TestUndoneSaysWhatAnUndoHasTakenBack(t *testing.T) {
+	g := onDisk(t, fake.Dispatch(work("first", "touch a")), fake.Finish("Done.", work("second", "touch b"), after(work("third", "touch c"), "second")))
+	undone := func() string {
+		changes, err := cueline.Undone(t.Context(), "test", g.opts)
+		g.NoErr(err)
+		return fmt.Sprint(changes.Files)
+	}
+	deleted := func(paths ...string) string {
+		var files []controller.Change
+		for _, path := range paths {
+			files = append(files, controller.Change{Path: path, Kind: controller.Deleted})
+		}
+		return fmt.Sprint(files)
+	}
+	undo := func(job string) {
+		_, err := g.undo(cueline.UndoScope{Job: job})
+		g.NoErr(err)
+	}
+	g.opts.Policy.MaxRounds = 1
+	g.pauses(controller.CodeMaxRounds)(g.start())
+	undo("")
+	g.Equal(undone(), deleted("a"))
+	g.completes(g.resume())
+	g.Equal(undone(), deleted()) // the run has gone on since
+
+	undo("third")
+	undo("second")
+	g.Equal(undone(), deleted("b", "c"))
+	_, err := cueline.Redo(t.Context(), "test", g.opts)
+	g.NoErr(err)
+	g.Equal(undone(), deleted("c"))
+}
+
 // contents returns every file outside .git, ignored or not.
 func (g *rig) contents() map[string]string {
 	all := map[string]string{}

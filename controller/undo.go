@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/cueline-go/cueline/controller/internal/core"
 	"github.com/cueline-go/cueline/internal/checkpoint"
@@ -130,6 +131,25 @@ func (c Config) Redo(ctx context.Context, runID string) (Changes, error) {
 		changes, err := files.Redo(ctx)
 		return core.Listed(changes, core.ValidText), err
 	})
+}
+
+// Undone returns what Undo has changed since a job last changed the workspace.
+func (c Config) Undone(ctx context.Context, runID string) (Changes, error) {
+	r, err := c.load(ctx, runID, noViews, nil)
+	if err != nil {
+		return Changes{}, storeFailure(runID, err)
+	}
+	var lastWrite time.Time
+	for _, job := range r.State().Jobs {
+		if job.Changes.Total > 0 && !job.Spec.IsIsolated() && job.StartedAt.After(lastWrite) {
+			lastWrite = job.StartedAt
+		}
+	}
+	changes, err := c.openDisk(r.Setup()).Undone(lastWrite)
+	if err != nil {
+		return Changes{}, core.Failure(CodeCheckpointFailed, "use git status instead", "cannot read the record of an undo: %w", err)
+	}
+	return core.Listed(changes, core.ValidText), nil
 }
 
 // changeWorkspace calls change while no driver has the run and no job writes. If

@@ -52,6 +52,8 @@ func reversed(moves []move) (back []move) {
 	return back
 }
 
+var errRolledBack = errors.New("nothing was changed")
+
 // Apply carries a plan out. If it cannot, it puts back what it has changed.
 func (w *Folder) Apply(ctx context.Context, p *Plan) error {
 	ctx = context.WithoutCancel(ctx)
@@ -62,7 +64,7 @@ func (w *Folder) Apply(ctx context.Context, p *Plan) error {
 	if stuck := w.apply(ctx, reversed(p.moves)); stuck != nil {
 		return fmt.Errorf("%w; some files could not be put back: %w", err, stuck)
 	}
-	return fmt.Errorf("%w; nothing was changed", err)
+	return fmt.Errorf("%w; %w", err, errRolledBack)
 }
 
 // apply brings each path to its new state, whatever state it is in. The moves are

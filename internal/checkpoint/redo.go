@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/cueline-go/cueline/internal/checkpoint/objects"
 	"github.com/cueline-go/cueline/internal/disk"
@@ -19,6 +20,7 @@ import (
 type undoRecord struct {
 	Moves   []move
 	Changes []filetree.Change
+	At      time.Time
 }
 
 func (w *Folder) undoFile(n int) string { return w.runFile(filepath.Join("undone", fmt.Sprint(n))) }
@@ -39,25 +41,52 @@ func (w *Folder) Undo(ctx context.Context, p *Plan) error {
 	}
 	var record bytes.Buffer // gob, since a path need not be UTF-8
 	name := w.undoFile(w.Undos() + 1)
-	if err := errors.Join(gob.NewEncoder(&record).Encode(undoRecord{p.moves, p.Changes}), disk.MkdirAll(filepath.Dir(name))); err != nil {
+	if err := errors.Join(gob.NewEncoder(&record).Encode(undoRecord{p.moves, p.Changes, time.Now()}), disk.MkdirAll(filepath.Dir(name))); err != nil {
 		return err
 	}
 	if err := disk.Write(name, record.Bytes()); err != nil {
 		return err
 	}
-	return w.Apply(ctx, p)
+	err := w.Apply(ctx, p)
+	if errors.Is(err, errRolledBack) {
+		_ = os.Remove(name) // if it stays, Redo finds nothing to bring back
+	}
+	return err
+}
+
+// Undone lists what the undos since a moment have changed, but for those that were redone.
+func (w *Folder) Undone(since time.Time) (changes []filetree.Change, _ error) {
+	listed := map[string]bool{}
+	for n := w.Undos(); n > 0; n-- {
+		record, err := readUndo(w.undoFile(n))
+		if err != nil || record.At.Before(since) {
+			return changes, err
+		}
+		for _, c := range record.Changes {
+			if !listed[c.Path] {
+				listed[c.Path], changes = true, append(changes, c)
+			}
+		}
+	}
+	return changes, nil
+}
+
+func readUndo(name string) (record undoRecord, _ error) {
+	data, err := os.ReadFile(name)
+	if err == nil {
+		err = gob.NewDecoder(bytes.NewReader(data)).Decode(&record)
+	}
+	return record, err
 }
 
 // Redo brings back what the latest undo took away, and returns what it changed.
 // If somebody has edited one of the files since, the error wraps ErrEditedSince.
 func (w *Folder) Redo(ctx context.Context) ([]filetree.Change, error) {
 	name := w.undoFile(w.Undos())
-	data, err := os.ReadFile(name)
+	record, err := readUndo(name)
 	if disk.Absent(err) {
 		return nil, nil
-	}
-	var record undoRecord
-	if err = errors.Join(err, gob.NewDecoder(bytes.NewReader(data)).Decode(&record)); err != nil {
+	} else if err != nil {
 		return nil, err
 	}
 	// The undo is a step like any other, and taking it back is the redo.
