@@ -103,7 +103,7 @@ func (b *tab) scheme(name string) {
 }
 
 func (b *tab) allow(permissions ...proto.BrowserPermissionType) {
-	b.NoErr(proto.BrowserGrantPermissions{Permissions: permissions, Origin: "http://" + b.cable.Addr().String()}.Call(chromium.browser))
+	b.NoErr(proto.BrowserGrantPermissions{Permissions: permissions, Origin: "http://" + b.listener.Addr().String()}.Call(chromium.browser))
 }
 
 // eval returns the result of a function, as text.
@@ -135,6 +135,11 @@ func (b *tab) see(selector, text string) *rod.Element {
 	return element
 }
 
+func (b *tab) text(selector string) string {
+	b.t.Helper()
+	return b.eval(`(selector) => document.querySelector(selector).innerText`, selector)
+}
+
 func (b *tab) count(selector string) int {
 	elements, err := b.page.Elements(selector)
 	b.NoErr(err)
@@ -158,6 +163,7 @@ const aim = `() => {
 func (b *tab) click(selector, text string) {
 	b.t.Helper()
 	for range 5 {
+		b.until(`(selector, text) => (`+findShown+`)(selector, text)?.matches(":not(:disabled)")`, selector, text)
 		element := b.see(selector, text)
 		_, err := element.Eval(aim)
 		b.NoErr(err)

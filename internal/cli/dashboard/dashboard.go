@@ -16,22 +16,26 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/internal/cli/steer"
 )
 
 // shutdownGrace is how long an action in progress may take to finish.
 const shutdownGrace = 3 * time.Second
 
-// Config wires a dashboard.
+// Config wires a dashboard. Its functions do what only the command can do, and the
+// page leaves out whatever a nil one would serve. They are called concurrently.
 type Config struct {
-	// Options says where the runs are.
-	Options cueline.Options
-	// Continue gives a run a driver, and returns once that driver holds the run.
-	// If it is nil, the page shows the command to type instead.
-	Continue func(ctx context.Context, runID string) error
-	// Notify is that of steer.Runs.
-	Notify func(*cueline.State, cueline.Event)
+	// Runs reaches the runs. Without its StartDriver, the page shows the command
+	// to type instead.
+	Runs steer.Runs
+	// Find returns the id for which a name such as "last" stands.
+	Find func(ctx context.Context, name string) (runID string, err error)
+	// Projects lists where a run can be started. Start needs it.
+	Projects func(ctx context.Context) ([]Project, error)
+	// Start and FollowUp each start a driver that outlives the dashboard, and return
+	// once it holds the new run.
+	Start    func(ctx context.Context, launch Launch) (runID string, err error)
+	FollowUp func(ctx context.Context, parentID, request string) (runID string, err error)
 	// Version is shown on the page.
 	Version string
 }
@@ -42,7 +46,7 @@ type Server struct {
 	runs      steer.Runs
 	listener  net.Listener
 	token     string
-	spool     spool
+	live      *liveOutput
 	templates *template.Template
 }
 
@@ -52,12 +56,11 @@ func Listen(port int, config Config) (*Server, error) {
 	if port < 0 || port > 65535 {
 		return nil, fmt.Errorf("%d is not a port: choose one up to 65535, or 0 for any free one", port)
 	}
-	s := &Server{config: config, token: rand.Text()}
-	s.runs = steer.Runs{Options: config.Options, StartDriver: config.Continue, Notify: config.Notify}
-	var err error
-	if s.spool, err = spoolOf(config.Options); err != nil {
+	local, err := config.Runs.Process()
+	if err != nil {
 		return nil, err
 	}
+	s := &Server{config: config, runs: config.Runs, token: rand.Text(), live: &liveOutput{jobs: local, ownMask: config.Runs.Options.Mask}}
 	if s.templates, err = s.parseTemplates(); err != nil {
 		return nil, err
 	}
@@ -106,23 +109,37 @@ func (s *Server) routes() http.Handler {
 	mux.Handle("GET /{$}", s.page(s.listPage))
 	mux.Handle("GET /runs/{run}", s.page(s.runPage))
 
-	mux.Handle("GET /events", plainly(s.streamList))
-	mux.Handle("GET /alerts", plainly(s.streamAlerts))
-	mux.Handle("GET /runs/{run}/events", plainly(s.streamRun))
+	mux.Handle("GET /events", withTextErrors(s.streamList))
+	mux.Handle("GET /alerts", withTextErrors(s.streamAlerts))
+	mux.Handle("GET /runs/{run}/events", withTextErrors(s.streamRun))
 
-	mux.Handle("GET /runs/{run}/rounds", plainly(s.earlierRounds))
-	mux.Handle("GET /runs/{run}/text/{sequence}", plainly(s.eventText))
-	mux.Handle("GET /runs/{run}/jobs/{job}", plainly(s.jobDetail))
-	mux.Handle("GET /runs/{run}/diff", plainly(s.diff))
-	mux.Handle("GET /runs/{run}/receipt", plainly(s.receipt))
-	mux.Handle("GET /runs/{run}/receipt.md", plainly(s.receiptMarkdown))
-	mux.Handle("GET /runs/{run}/receipt.json", plainly(s.receiptJSON))
+	mux.Handle("GET /projects", withTextErrors(s.projects))
+	mux.Handle("GET /runs/{run}/chain", withTextErrors(s.chain))
+	mux.Handle("GET /runs/{run}/rounds", withTextErrors(s.earlierRounds))
+	mux.Handle("GET /runs/{run}/text/{sequence}", withTextErrors(s.eventText))
+	mux.Handle("GET /runs/{run}/jobs/{job}", withTextErrors(s.jobDetail))
+	mux.Handle("GET /runs/{run}/diff", withTextErrors(s.diff))
+	mux.Handle("GET /runs/{run}/receipt", withTextErrors(s.receipt))
+	mux.Handle("GET /runs/{run}/receipt.md", withTextErrors(s.receiptMarkdown))
+	mux.Handle("GET /runs/{run}/receipt.json", withTextErrors(s.receiptJSON))
 
 	mux.Handle("POST /runs/{run}/approve", action(maxForm, s.approve))
 	mux.Handle("POST /runs/{run}/deny", action(maxForm, s.deny))
-	mux.Handle("POST /runs/{run}/answer", action(maxAnswerForm, s.answer))
+	mux.Handle("POST /runs/{run}/answer", action(maxLongForm, s.relayReply))
 	mux.Handle("POST /runs/{run}/note", action(maxForm, s.note))
+	mux.Handle("POST /runs/{run}/question", action(maxForm, s.answerQuestion))
+	mux.Handle("POST /runs/{run}/accept", action(maxForm, s.acceptGit))
+	mux.Handle("POST /runs/{run}/redirect", action(maxForm, s.redirectJob))
+	mux.Handle("POST /runs/{run}/pause", action(maxForm, s.pauseJob))
 	mux.Handle("POST /runs/{run}/cancel", action(maxForm, s.cancel))
 	mux.Handle("POST /runs/{run}/continue", action(maxForm, s.resume))
+
+	mux.Handle("POST /runs", s.starting(s.start))
+	mux.Handle("POST /runs/{run}/followup", s.starting(s.followUp))
+
+	mux.Handle("POST /runs/{run}/commit", s.reporting("committed", s.commit))
+	mux.Handle("POST /runs/{run}/apply", s.reporting("applied", s.apply))
+	mux.Handle("POST /runs/{run}/undo", s.reporting("undone", s.undo))
+	mux.Handle("POST /runs/{run}/redo", s.reporting("redone", s.redo))
 	return mux
 }

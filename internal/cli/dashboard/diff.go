@@ -1,153 +1,99 @@
 package dashboard
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/controller"
+	"github.com/cueline-go/cueline/internal/cli/patch"
 )
 
-// The most of a patch that a page shows.
+// The most of a diff that a page shows.
 const (
-	maxPatchBytes = 1 << 20
-	maxPatchLines = 10_000
-	// openLines is the length up to which a file starts out opened.
-	openLines = 200
+	maxFiles     = 5000
+	maxFileBytes = 1 << 20
+	maxFileLines = 10_000
+	// A short file's lines come with the list, up to a total. The others' load when
+	// the file is opened.
+	shortFileLines  = 200
+	shortFileBytes  = 32 << 10
+	shortFilesBytes = 256 << 10
 )
 
-type patch struct {
-	Files []*patchFile
-	// Cut says that the patch goes on, and Command prints all of it.
-	Cut     bool
+type patchView struct {
+	patch.Patch
+	// Own holds what jobs wrote, and ByChecks what only checks did.
+	Own, ByChecks []fileView
+	// Command prints the whole diff.
 	Command string
 }
 
-type patchFile struct {
-	controller.Change
-	// Remarks tell of what has no lines: a change of mode, binary content.
-	Remarks []string
-	Lines   []patchLine
+type fileView struct {
+	*patch.File
+	// ID follows the file when others are added, and so keeps it opened or closed.
+	ID    string
+	Lines []diffLine
+	// Source is where the lines load from, if they are not here. It names the tree,
+	// so that they load again when that changes.
+	Source  string
+	Command string
 }
 
-func (f *patchFile) Open() bool { return len(f.Lines) <= openLines }
-
-type patchLine struct {
-	// Kind is "hunk", "same", "ins" or "del".
-	Kind string
-	// Old and New are line numbers, or zero on the side that lacks the line.
-	Old, New int
-	Text     string
-}
-
+// diff shows the diff of a run, of a job or of a chain, or with a path the lines of one file.
 func (s *Server) diff(w http.ResponseWriter, r *http.Request) error {
-	state, err := cueline.LoadState(r.Context(), r.PathValue("run"), s.config.Options)
+	state, err := cueline.LoadState(r.Context(), r.PathValue("run"), s.runs.Options)
 	if err != nil {
 		return err
 	}
-	job := r.URL.Query().Get("job")
-	text := cappedText{room: maxPatchBytes}
-	if err := cueline.Diff(r.Context(), &text, state.RunID, job, s.config.Options); err != nil && !text.full {
+	asked := r.URL.Query()
+	q := patch.Query{
+		Job: asked.Get("job"), Chain: asked.Get("chain") == "true", Path: asked.Get("path"),
+		MaxFiles: maxFiles, FileBytes: shortFileBytes, TotalBytes: shortFilesBytes,
+	}
+	if q.Path != "" {
+		q.FileBytes, q.TotalBytes = maxFileBytes, 2*maxFileBytes // a file that became a link has two parts
+	}
+	read, err := patch.Read(r.Context(), state, q, s.runs.Options)
+	if err != nil {
 		return err
 	}
-	kept := text.kept.String()
-	p := parsePatch(s.masker(state)(kept[:strings.LastIndexByte(kept, '\n')+1]))
-	p.Cut, p.Command = p.Cut || text.full, strings.TrimSpace("cueline diff "+state.RunID+" "+job)
-	return s.respond(w, http.StatusOK, "patch", p)
-}
-
-// cappedText fails once it is full, which stops whatever writes to it.
-type cappedText struct {
-	kept strings.Builder
-	room int
-	full bool
-}
-
-func (c *cappedText) Write(p []byte) (int, error) {
-	n, _ := c.kept.Write(p[:min(len(p), c.room)])
-	if c.room -= n; n < len(p) {
-		c.full = true
-		return n, errors.New("the patch is too long to show")
+	view := patchView{Patch: read, Command: strings.TrimSpace("cueline diff " + state.RunID + " " + q.Job)}
+	if q.Chain {
+		view.Command += " --chain"
 	}
-	return n, nil
-}
-
-// parsePatch reads git's format, without renames.
-func parsePatch(text string) patch {
-	var p patch
-	file := &patchFile{}
-	var oldLine, newLine, lines int
-	for line := range strings.Lines(text) {
-		line = strings.TrimSuffix(line, "\n")
-		if lines >= maxPatchLines {
-			p.Cut = true
-			break
+	for i, file := range read.Files {
+		shown := fileView{File: file, Command: view.Command}
+		shown.ID = "file-" + digest(fmt.Sprint(q.Job, q.Chain, file.Path, i > 0 && read.Files[i-1].Path == file.Path))
+		if q.Path == "" && (file.Cut || len(file.Lines) > shortFileLines) {
+			shown.Source = s.link(r.URL.Path, "job", q.Job, "chain", q.Chain, "path", file.Path, "tree", state.Tree)
+		} else {
+			file.Cut = file.Cut || len(file.Lines) > maxFileLines
+			shown.Lines = numberLines(file.Lines[:min(len(file.Lines), maxFileLines)])
 		}
-		if names, ok := strings.CutPrefix(line, "diff --git "); ok {
-			file = &patchFile{Change: controller.Change{Path: pathIn(names), Kind: controller.Modified}}
-			p.Files = append(p.Files, file)
-			lines++
-			continue
+		if q.Job == "" && q.Path == "" && attribute(&file.Change, state.Changes) {
+			view.ByChecks = append(view.ByChecks, shown)
+		} else {
+			view.Own = append(view.Own, shown)
 		}
-		shown := patchLine{Kind: "same", Text: line[min(1, len(line)):]}
-		switch {
-		case strings.HasPrefix(line, "@@ "):
-			oldLine, newLine = hunkStart(line, " -"), hunkStart(line, " +")
-			shown = patchLine{Kind: "hunk", Text: line}
-		case len(file.Lines) == 0:
-			file.readHeader(line)
-			continue
-		case strings.HasPrefix(line, `\`):
-			shown = patchLine{Kind: "hunk", Text: line}
-		case strings.HasPrefix(line, "+"):
-			shown.Kind, shown.New = "ins", newLine
-			newLine++
-			file.Insertions++
-		case strings.HasPrefix(line, "-"):
-			shown.Kind, shown.Old = "del", oldLine
-			oldLine++
-			file.Deletions++
-		default:
-			shown.Old, shown.New = oldLine, newLine
-			oldLine++
-			newLine++
-		}
-		shown.Text = strings.TrimSuffix(shown.Text, "\r")
-		file.Lines = append(file.Lines, shown)
-		lines++
 	}
-	return p
-}
-
-func (f *patchFile) readHeader(line string) {
-	switch {
-	case strings.HasPrefix(line, "new file mode "):
-		if f.Kind = controller.Added; !strings.HasSuffix(line, "100644") {
-			f.Remarks = append(f.Remarks, line)
-		}
-	case strings.HasPrefix(line, "deleted file mode "):
-		f.Kind = controller.Deleted
-	case strings.HasPrefix(line, "old mode "), strings.HasPrefix(line, "new mode "):
-		f.Remarks = append(f.Remarks, line)
-	case line == "GIT binary patch":
-		f.Remarks = append(f.Remarks, "binary content")
+	if q.Path != "" {
+		return s.respond(w, http.StatusOK, "file-lines", view.Own)
 	}
+	return s.respond(w, http.StatusOK, "patch", view)
 }
 
-// pathIn reads "a/PATH b/PATH", whose halves are equally long and may be quoted.
-func pathIn(names string) string {
-	name := strings.TrimPrefix(names[len(names)/2:], " ")
-	if unquoted, err := strconv.Unquote(name); err == nil {
-		name = unquoted
+// attribute notes who wrote a file, and reports whether only checks did.
+func attribute(file *controller.Change, changes cueline.Changes) bool {
+	i := slices.IndexFunc(changes.Files, func(c controller.Change) bool { return c.Path == file.Path })
+	if i < 0 {
+		// A long list is cut, and has checks' output last.
+		return changes.Total > len(changes.Files) && changes.Files[len(changes.Files)-1].Output
 	}
-	return strings.TrimPrefix(name, "b/")
+	file.Job, file.Check = changes.Files[i].Job, changes.Files[i].Check
+	return byChecksAlone(changes.Files[i])
 }
 
-func hunkStart(header, sign string) (line int) {
-	_, rest, _ := strings.Cut(header, sign)
-	_, _ = fmt.Sscanf(rest, "%d", &line) // Without a number, lines count from zero.
-	return line
-}
+func byChecksAlone(c controller.Change) bool { return c.Output || c.Check != "" && c.Job == "" }

@@ -1,47 +1,114 @@
 package dashboard
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/matryer/is"
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/adapters/fake"
 )
 
-func TestPatchIsReadAsGitWroteIt(t *testing.T) {
-	g := newRig(t, fake.Dispatch(work("edit", `printf 'same\n++ new' >'a b/é'; printf '\0' >binary; rm gone; chmod +x tool`)))
-	g.NoErr(os.Mkdir(filepath.Join(g.opts.Workdir, "a b"), 0o700))
-	for _, name := range []string{"a b/é", "gone", "tool"} {
-		g.NoErr(os.WriteFile(filepath.Join(g.opts.Workdir, name), []byte("same\n-- old\n"), 0o600))
-	}
-	g.run("Edit.")
-	var text strings.Builder
-	g.NoErr(cueline.Diff(g.ctx, &text, "test", "", g.opts))
-
-	files := parsePatch(text.String()).Files
-	g.Equal(len(files), 4)
-	for i, change := range g.state().Changes.Files {
-		g.Equal(files[i].Change, change)
-	}
-	g.Equal(files[0].Lines, []patchLine{
-		{"hunk", 0, 0, "@@ -1,2 +1,2 @@"},
-		{"same", 1, 1, "same"},
-		{"del", 2, 0, "-- old"},
-		{"ins", 0, 2, "++ new"},
+func TestLinesAreNumbered(t *testing.T) {
+	is.New(t).Equal(numberLines([]string{"@@ -7,2 +9,2 @@", " same\r", "--- old", "+++ new", `\ No newline at end of file`}), []diffLine{
+		{"hunk", 0, 0, "@@ -7,2 +9,2 @@"},
+		{"same", 7, 9, "same"},
+		{"del", 8, 0, "-- old"},
+		{"ins", 0, 10, "++ new"},
 		{"hunk", 0, 0, `\ No newline at end of file`},
 	})
-	g.Equal(files[1].Remarks, []string{"binary content"})
-	g.Equal(files[3].Remarks, []string{"old mode 100644", "new mode 100755"})
 }
 
-func TestLongPatchIsCutAndSaysSo(t *testing.T) {
-	g := newRig(t, fake.Dispatch(work("lines", "seq 20000 >lines"), work("bytes", "seq -f %0900g 3000 >bytes"), work("short", "seq 3 >short")))
-	g.run("Write a lot.")
-	for job, cut := range map[string]bool{"lines": true, "bytes": true, "short": false} {
-		html := g.get("/runs/test/diff", "job", job)
-		g.Equal(strings.Contains(html, "cueline diff test "+job), cut)
-		g.True(len(html) < 2*maxPatchBytes)
+func TestAChangeOfWhiteSpaceShows(t *testing.T) {
+	for raw, want := range map[[2]string][2]string{
+		{"a b\r", "a b"}:     {"a b‹CR›", "a b"},
+		{"a b", "a b  "}:     {"a b", "a b··"},
+		{"\ta b", "  a b"}:   {"→\ta b", "··a b"},
+		{"a b", "a\u00a0b"}:  {"a·b", "a‹U+00A0›b"},
+		{"\r", ""}:           {"‹CR›", ""},
+		{"a b\r", "a  c \r"}: {"a b", "a  c "},
+	} {
+		lines := numberLines([]string{"-" + raw[0], "+" + raw[1]})
+		is.New(t).Equal([2]string{lines[0].Text, lines[1].Text}, want)
 	}
+}
+
+func TestEveryFileIsListedWithItsTrueCount(t *testing.T) {
+	g := newRig(t, fake.Finish("Done.", work("big", `head -c 900000 /dev/urandom >a.png; seq 12000 >b.lock; echo later >c; printf 'one\n' >d`)))
+	g.sh(`printf 'one\r\n' >d`)
+	g.run("Write a lot.")
+	g.True(len(g.get("/runs/test/diff")) < 10_000)
+	b := g.open("/runs/test")
+	b.click("nav a", "Changes")
+	b.see("#changes .file", "binary content")
+	b.see("#changes .ins", "later")
+	b.see("#changes .del", "one‹CR›")
+	b.click("#changes .file:not([open]) summary", "+12000")
+	b.see("#changes .problem", "cueline diff test")
+	g.Equal(b.count("#changes .ins"), maxFileLines-1+2)
+}
+
+func TestAClosedFileStaysClosed(t *testing.T) {
+	next, think := held(fake.Finish("Done.", work("second", "echo a >a")))
+	g := newRig(t, fake.Dispatch(work("first", "echo z >z")), next)
+	g.start("Write two files.")
+	b := g.open("/runs/test")
+	b.click("nav a", "Changes")
+	b.click("#changes summary", "by first")
+	think()
+	b.see("#changes .file[open]", "by second")
+	b.see("#changes .file:not([open])", "by first")
+}
+
+func TestWhoChangedWhatIsKeptApart(t *testing.T) {
+	next, think := held(fake.Finish("Done.", work("fix", "echo 42 >answer")))
+	g := newRig(t, fake.Dispatch(work("first", "touch first")), next)
+	g.commitAll("echo 41 >answer; echo mine >notes")
+	g.opts.Policy = cueline.Policy{
+		Context: cueline.ContextAuto, Protect: []string{"*_test.go"},
+		Checks: []cueline.Check{{Name: "tests", Argv: []string{"sh", "-c", "date >coverage.out; grep -q 42 answer"}}},
+	}
+	g.start("Fix the answer.")
+	b := g.open("/runs/test")
+	b.see("#round-2", "Prompt")
+	g.sh("echo more >>notes")
+	think()
+	b.see(".badge", "Complete")
+
+	b.see("#round-1 .problem", "matches nothing")
+	b.see("#warnings", "matches nothing")
+	b.see("#gates [data-tone=matches_nothing]", "*_test.go")
+	b.see("#gates [data-tone=passed]", "failed before the run")
+	b.see("#round-1 .card", "The checks, before any change")
+	b.click(".context summary", "What the first prompt held")
+	b.click(".context details summary", "Its text")
+	b.see(".context pre", "on the starting tree")
+	b.see(".notice", "Between jobs: modified notes")
+	b.see("#ending", "written before its last jobs")
+	g.has(strings.Join(strings.Fields(b.text("#files")), " "), "first Written by checks coverage.out +1 Changed by others notes")
+
+	b.click("nav a", "Changes")
+	b.see("#by-checks", "coverage.out")
+	b.see("#others", "notes")
+	g.lacks(b.text("#run-diff"), "notes")
+	g.lacks(b.text("#by-checks"), "answer")
+}
+
+func TestRivalsAndTheirPatches(t *testing.T) {
+	wrong, right := work("wrong", "echo 43 >answer"), work("right", "echo 42 >answer")
+	wrong.OneOf, right.OneOf = "fix", "fix"
+	step, think := held(fake.Finish("Done.", wrong, right))
+	g := newRig(t, step)
+	g.opts.Policy.Checks = []cueline.Check{{Path: "answer", Contains: "42"}}
+	g.start("Try both.")
+	b := g.open("/runs/test")
+	think()
+	b.see(".badge", "Complete")
+	b.see(".job[data-tone=failed]", "on the copy of wrong")
+	b.see(".job", "Merge the changes of right")
+	g.has(b.text("#job-"+g.state().Jobs[1].ID), "rival for fix", "1 file · merged")
+	b.click(".job summary", "Not merged: it did not pass the checks")
+	b.see(".job .ins", "43")
+	g.lacks(b.text(".job[open]"), "Undo")
 }

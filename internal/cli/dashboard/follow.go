@@ -19,20 +19,20 @@ func (s *Server) streamRun(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	talk, state, err := s.read(r.Context(), r.PathValue("run"))
+	history, state, err := s.read(r.Context(), r.PathValue("run"))
 	if err != nil {
 		return err
 	}
 	out := s.openStream(w)
-	return out.end(r.Context(), s.follow(r.Context(), out, talk, state, seen))
+	return out.end(r.Context(), s.follow(r.Context(), out, history, state, seen))
 }
 
-func (s *Server) follow(ctx context.Context, out *stream, talk *transcript, state *cueline.State, seen int64) error {
+func (s *Server) follow(ctx context.Context, out *stream, history *transcript, state *cueline.State, seen int64) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	events := make(chan cueline.Event, 256)
 	go func(runID string, after int64) {
-		for event, err := range cueline.Follow(ctx, runID, after, s.config.Options) {
+		for event, err := range cueline.Follow(ctx, runID, after, s.runs.Options) {
 			if err != nil {
 				stop(err)
 				return
@@ -42,40 +42,43 @@ func (s *Server) follow(ctx context.Context, out *stream, talk *transcript, stat
 			case <-ctx.Done():
 			}
 		}
-	}(state.RunID, talk.head)
+	}(state.RunID, history.head)
 
+	undone := s.undone(ctx, state)
 	for {
 		// A question shown ahead of its round would then move under the pointer.
-		for talk.head < state.Head.Sequence {
+		for history.head < state.Head.Sequence {
 			select {
 			case event := <-events:
-				talk.add(event)
+				history.add(event)
 			case <-ctx.Done():
 				return context.Cause(ctx)
 			}
 		}
-		view := s.view(talk, state, talk.changedSince(seen, state))
-		if err := out.update(talk.head, view.parts()...); err != nil {
+		view := s.view(history, state, history.changedSince(seen))
+		view.Undone = undone
+		if err := out.update(history.head, view.parts()...); err != nil {
 			return err
 		}
-		if seen = talk.head; state.Status.Final() {
+		if seen = history.head; state.Status.Final() {
 			return nil
 		}
-		if err := collect(ctx, events, talk); err != nil {
+		if err := collect(ctx, events, history); err != nil {
 			return err
 		}
-		// Only an event changes a run that has no driver to lose.
-		if talk.head > seen || state.Driven {
+		// Without an event, all that can happen is that a driver or a job ends.
+		if history.head > seen || state.Driven || len(history.active) > 0 {
 			var err error
-			if state, err = cueline.LoadState(ctx, state.RunID, s.config.Options); err != nil {
+			if state, err = s.runs.Load(ctx, state.RunID); err != nil {
 				return err
 			}
+			undone = s.undone(ctx, state)
 		}
 	}
 }
 
 // collect waits for the next tick, or for a burst of events and adds them.
-func collect(ctx context.Context, events <-chan cueline.Event, talk *transcript) error {
+func collect(ctx context.Context, events <-chan cueline.Event, history *transcript) error {
 	due := time.After(tick)
 	for first := true; ; first = false {
 		select {
@@ -84,7 +87,7 @@ func collect(ctx context.Context, events <-chan cueline.Event, talk *transcript)
 		case <-due:
 			return nil
 		case event := <-events:
-			if talk.add(event); first {
+			if history.add(event); first {
 				due = time.After(gather)
 			}
 		}
@@ -93,7 +96,7 @@ func collect(ctx context.Context, events <-chan cueline.Event, talk *transcript)
 
 func (v runView) parts() []part {
 	var parts []part
-	for _, name := range []string{"run-head", "now", "timeline", "gates", "files", "facts", "changes", "receipt"} {
+	for _, name := range []string{"run-head", "now", "note", "warnings", "timeline", "gates", "files", "git-activity", "facts", "changes", "receipt", "commit"} {
 		parts = append(parts, part{name, name, v})
 	}
 	for _, round := range v.Rounds {

@@ -17,7 +17,7 @@ import (
 func TestGuardCoversEveryRoute(t *testing.T) {
 	g := newRig(t)
 	before := g.run("A private request.")
-	_, port, err := net.SplitHostPort(g.cable.Addr().String())
+	_, port, err := net.SplitHostPort(g.listener.Addr().String())
 	g.NoErr(err)
 	strangers := map[string]func(*http.Request){
 		"no token":                 func(r *http.Request) { r.URL.RawQuery = "" },
@@ -34,8 +34,13 @@ func TestGuardCoversEveryRoute(t *testing.T) {
 		http.MethodGet: {
 			"/", "/events", "/alerts", "/assets/page.js", "/runs/test", "/runs/test/events", "/runs/test/rounds", "/runs/test/text/1",
 			"/runs/test/jobs/x", "/runs/test/diff", "/runs/test/receipt", "/runs/test/receipt.md", "/runs/test/receipt.json", "/unknown",
+			"/projects", "/runs/test/chain",
 		},
-		http.MethodPost: {"/runs/test/approve", "/runs/test/deny", "/runs/test/answer", "/runs/test/note", "/runs/test/cancel", "/runs/test/continue"},
+		http.MethodPost: {
+			"/runs/test/approve", "/runs/test/deny", "/runs/test/answer", "/runs/test/note", "/runs/test/cancel", "/runs/test/continue",
+			"/runs/test/question", "/runs/test/accept", "/runs/test/redirect", "/runs/test/pause", "/runs", "/runs/test/followup",
+			"/runs/test/commit", "/runs/test/apply", "/runs/test/undo", "/runs/test/redo",
+		},
 	}
 	for name, change := range strangers {
 		for method, paths := range routes {
@@ -62,7 +67,7 @@ func TestURLIsOnLoopbackWithItsOwnToken(t *testing.T) {
 	g := newRig(t)
 	address, err := url.Parse(g.server.URL())
 	g.NoErr(err)
-	g.True(g.cable.Addr().(*net.TCPAddr).IP.IsLoopback())
+	g.True(g.listener.Addr().(*net.TCPAddr).IP.IsLoopback())
 	g.True(len(address.Query().Get("token")) >= 26) // 128 bits
 	g.True(g.server.token != newRig(t).server.token)
 
@@ -87,6 +92,7 @@ func hostileRun(t *testing.T) *rig {
 		fake.Text(hostile),
 		saying(hostile, fake.Dispatch(work("print", fmt.Sprintf("tee '<img id=planted>' <%q; exit 1\n%s", source, hostile)))),
 		saying(hostile, fake.Dispatch(work("held", hostile))),
+		fake.Ask(hostile),
 		fake.Complete(hostile),
 	)
 	g.NoErr(os.WriteFile(source, []byte(hostile), 0o600))
@@ -110,12 +116,17 @@ func TestHostileTextIsEscaped(t *testing.T) {
 	g.has(page, "‹U&#43;202E›") // a task that awaits approval hides nothing
 
 	g.post("deny", url.Values{"hash": {g.state().Approval.CommandHash}, "reason": {hostile}})
+	g.await("round 3: ask")
+	check(g.get("/runs/test"))
+	g.Equal(g.post("question", url.Values{"text": {hostile}}).status, http.StatusNoContent)
 	g.await("run complete")
 	for _, path := range []string{"/", "/runs/test", "/runs/test/text/1", "/runs/test/jobs/print", "/runs/test/diff", "/runs/test/receipt"} {
 		check(g.get(path))
 	}
 	stream := g.get("/runs/test/events")
 	check(stream)
+	check(g.post("undo", nil).body)
+	check(g.get("/", "q", hostile[:40]))
 	g.Equal(strings.Count(stream, "\nevent: end\n"), 1)
 }
 
@@ -127,6 +138,9 @@ func TestHostileTextStaysTextInChromium(t *testing.T) {
 	b.see(".job .file summary", "<img id=planted>")
 	b.fill("#now input[name=reason]", "<img id=planted>")
 	b.click("#now button", "Deny")
+	b.see("#now .prose", "<script>")
+	b.fill("#note textarea", "<img id=planted>")
+	b.click("#note button", "Answer")
 	b.see("#ending", "[link](javascript:alert(3))")
 	b.click("nav a", "Receipt")
 	b.see("#receipt article", "<script>")

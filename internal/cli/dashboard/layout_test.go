@@ -82,3 +82,20 @@ func TestLightAndDark(t *testing.T) {
 	}
 	g.Equal(len(backgrounds), 2)
 }
+
+func TestLongNamesShowWhole(t *testing.T) {
+	const stem = "migrate-the-billing-service-integration-tests-to-the-new-"
+	const folder = "services/billing/internal/adapters/payments/providers/"
+	g := newRig(t, fake.Finish("Done.",
+		work(stem+"api-v1", "mkdir -p "+folder+"; touch "+folder+"client_for_refunds.go"), advise(stem+"api-v2", "true"), advise(stem[:30], "true"), advise("short", "true")))
+	g.run("Migrate.")
+	b := g.open("/runs/test")
+	for _, width := range []int{1280, 320} {
+		b.resize(width, 800)
+		b.eval(`() => location.hash = "overview"`)
+		b.see("#files", "client_for_refunds.go")
+		g.Equal(b.eval(`() => [...document.querySelectorAll("#overview :is(.key, .path, li)")]
+			.filter((e) => e.scrollWidth > e.clientWidth + 1 || e.scrollHeight > e.clientHeight + 1).map((e) => e.innerText).join()`), "")
+		g.Equal(b.eval(`() => document.querySelector(".chart ol").offsetHeight`), b.eval(`() => document.querySelector(".chart svg").getAttribute("height")`))
+	}
+}

@@ -12,7 +12,7 @@ import (
 )
 
 func TestPageFollowsARun(t *testing.T) {
-	task, say := mouthpiece(t)
+	task, say := pipedTask(t)
 	first, think := held(saying("First the **build**.", fake.Dispatch(advise("build", task), work("write", "echo hello >greeting", "build"))))
 	g := newRig(t, first, fake.Complete("All *done*."))
 	g.opts.Policy.Checks = []cueline.Check{{Name: "greeted", Path: "greeting"}}
@@ -41,7 +41,8 @@ func TestPageFollowsARun(t *testing.T) {
 	b.see("#gates [data-tone=passed]", "greeted")
 	b.see("#files", "greeting")
 	g.Equal(b.eval(`() => document.title`), "Complete · test · cueline")
-	g.Equal(b.eval(`() => document.querySelector("#note").checkVisibility()`), "false")
+	b.see("#note button", "Follow up")
+	g.Equal(b.eval(`() => document.querySelector("#note textarea").value`), "half a thought")
 	b.click("nav a", "Changes")
 	b.see("#changes .ins", "hello")
 	b.click("nav a", "Receipt")
@@ -58,14 +59,14 @@ func TestPagePicksUpAfterALostConnection(t *testing.T) {
 	b.click(".job summary", "one")
 	b.see(".output", "first output")
 
-	mend := g.cable.cut()
+	restore := g.listener.cut()
 	b.see("#connection", "Reconnecting")
 	b.fill("#note textarea", "Anyone there?")
 	b.click("#note button", "Add note")
 	b.see("#note .fault", "cannot be reached")
 	think()
 	g.await("job three succeeded")
-	mend()
+	restore()
 
 	b.see("#connection", "Live")
 	b.see("#round-3 .job[data-tone=succeeded]", "three")
@@ -98,7 +99,7 @@ func TestListFollowsRunsAndNotifies(t *testing.T) {
 	g := newRig(t, step)
 	g.opts.Policy.Work = cueline.WorkAsk
 	b := g.open("/")
-	b.see("h1", "No runs yet")
+	b.see(".empty", "cueline login")
 	b.allow(proto.BrowserPermissionTypeNotifications)
 	b.eval(`() => {
 		window.shown = [];
@@ -144,10 +145,10 @@ func TestPageSaysWhenItsRunIsGone(t *testing.T) {
 	g := newRig(t)
 	g.run("Pause at once.")
 	b := g.open("/runs/test")
-	mend := g.cable.cut()
+	restore := g.listener.cut()
 	b.see("#connection", "Reconnecting")
 	g.NoErr(os.RemoveAll(g.opts.Home))
-	mend()
+	restore()
 	b.see("#connection", "Disconnected")
 	g.NoErr(b.page.Reload())
 	b.see("main", "RUN_NOT_FOUND")

@@ -2,15 +2,14 @@ package dashboard
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"strings"
+	"sync"
 
 	"github.com/cueline-go/cueline"
+	"github.com/cueline-go/cueline/internal/cli/steer"
 	"github.com/cueline-go/cueline/internal/display"
-	"github.com/cueline-go/cueline/internal/home"
 	"github.com/cueline-go/cueline/internal/secret"
 	"github.com/cueline-go/cueline/runner"
 )
@@ -25,31 +24,30 @@ const (
 	maskMargin = 16 << 10
 )
 
-// A spool has the raw output of jobs, as [runner.Process] does.
-type spool interface {
-	Output(jobID string) (*os.File, error)
+// liveOutput reads what jobs have printed and the log does not hold yet.
+type liveOutput struct {
+	jobs    *runner.Process
+	ownMask func(string) string
+
+	mu sync.Mutex
+	// maskers is by run, since a new one searches the whole workspace for .env files.
+	maskers map[string]*secret.Masker
 }
 
-func spoolOf(opts cueline.Options) (spool, error) {
-	if own, ok := opts.Runner.(spool); ok {
-		return own, nil
+func (l *liveOutput) masker(state *cueline.State) *secret.Masker {
+	const maxKept = 32
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.maskers[state.RunID] == nil {
+		if l.maskers == nil || len(l.maskers) == maxKept {
+			l.maskers = map[string]*secret.Masker{}
+		}
+		l.maskers[state.RunID] = steer.Masker(state)
 	}
-	dir, err := home.Dir()
-	if opts.Home != "" {
-		dir, err = home.Expand(opts.Home)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%w: set CUELINE_HOME", err)
-	}
-	return runner.NewProcess(dir), nil
+	return l.maskers[state.RunID]
 }
 
-// masker hides what the log would hide, as far as this process knows it.
-func (s *Server) masker(state *cueline.State) func(string) string {
-	return secret.NewMasker(os.Environ(), state.Routing.PassedEnv()).Then(s.config.Options.Mask)
-}
-
-// A tail is the end of a running job's output, fit to show.
+// A tail is the end of a job's output, masked and free of terminal escapes.
 type tail struct {
 	Text string
 	// Size is that of the whole output, and Cut says that Text has less.
@@ -57,28 +55,32 @@ type tail struct {
 	Cut  bool
 }
 
-func readTail(from spool, jobID string, limit int64, mask func(string) string) tail {
-	raw, size, err := readEnd(from, jobID, limit+maskMargin)
-	if errors.Is(err, fs.ErrNotExist) {
+func (l *liveOutput) tail(state *cueline.State, job cueline.Job, limit int64) tail {
+	raw, size, err := l.readEnd(job.ID, limit+maskMargin)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && size == 0 {
 		return tail{}
 	} else if err != nil {
-		return tail{Text: "The output cannot be read: " + explain(err)}
+		return tail{Text: "The output cannot be read. " + explain(err)}
 	}
-	// A secret may be printed in two writes, and its first half matches no rule:
-	// the last word waits for what follows it.
-	raw = raw[:strings.LastIndexAny(raw, " \t\r\n")+1]
+	masker := l.masker(state)
+	// Masked on both sides of Plain, since an escape can either split a secret or be
+	// all that sets it apart from a word.
+	text := masker.Mask(raw)
 	if size > limit+maskMargin {
-		raw = raw[strings.IndexAny(raw, " \t\r\n")+1:]
+		text = text[min(maskMargin, len(text)):]
 	}
-	// Masked on both sides, since an escape can either split a secret or be all
-	// that sets it apart from a word.
-	text := mask(display.Plain(mask(raw)))
+	// A character may have been cut in two at either end.
+	text = strings.Trim(display.Plain(text), "\uFFFD")
+	if job.Status.Active() {
+		text = masker.MaskUnfinished(text)
+	}
+	text = masker.Then(l.ownMask)(text)
 	shown := text[max(0, len(text)-int(limit)):]
 	return tail{Text: strings.ToValidUTF8(shown, ""), Size: size, Cut: len(shown) < len(text) || size > limit+maskMargin}
 }
 
-func readEnd(from spool, jobID string, limit int64) (end string, size int64, err error) {
-	file, err := from.Output(jobID)
+func (l *liveOutput) readEnd(jobID string, limit int64) (end string, size int64, err error) {
+	file, err := l.jobs.Output(jobID)
 	if err != nil {
 		return "", 0, err
 	}

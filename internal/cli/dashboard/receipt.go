@@ -10,13 +10,13 @@ import (
 	"github.com/cueline-go/cueline/receipt"
 )
 
-// receiptOf returns the receipt that is fit to share.
+// receiptOf returns the receipt without the paths of this machine.
 func (s *Server) receiptOf(r *http.Request) (*receipt.Receipt, error) {
-	state, err := cueline.LoadState(r.Context(), r.PathValue("run"), s.config.Options)
+	state, err := cueline.LoadState(r.Context(), r.PathValue("run"), s.runs.Options)
 	if err != nil {
 		return nil, err
 	}
-	return receipt.New(state, receipt.Options{Home: s.config.Options.Home, Mask: s.config.Options.Mask}), nil
+	return receipt.New(state, receipt.Options{Home: s.runs.Options.Home, Mask: s.runs.Options.Mask}), nil
 }
 
 func (s *Server) receipt(w http.ResponseWriter, r *http.Request) error {
@@ -30,9 +30,9 @@ func (s *Server) receipt(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return s.respond(w, http.StatusOK, "receipt-body", struct {
-		Path, Source string
-		HTML         template.HTML
-	}{"/runs/" + r.PathValue("run"), source, html})
+		RunID, Source string
+		HTML          template.HTML
+	}{r.PathValue("run"), source, html})
 }
 
 func (s *Server) receiptMarkdown(w http.ResponseWriter, r *http.Request) error {

@@ -18,33 +18,43 @@ import (
 	"time"
 
 	"github.com/matryer/is"
+	"go.uber.org/goleak"
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/adapters/fake"
 	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/internal/cli/steer"
 	"github.com/cueline-go/cueline/internal/testing/testenv"
 	"github.com/cueline-go/cueline/routing"
 	"github.com/cueline-go/cueline/runner"
 )
 
 func TestMain(m *testing.M) {
+	cueline.Keeper()
 	_ = os.Unsetenv(runner.DepthEnv) // The tests may themselves be a check of some run.
-	status := m.Run()
-	stopChromium()
-	os.Exit(status)
+	goleak.VerifyTestMain(withChromium{m})
+}
+
+// withChromium stops the browser before goleak looks for goroutines.
+type withChromium struct{ *testing.M }
+
+func (m withChromium) Run() int {
+	defer http.DefaultClient.CloseIdleConnections()
+	defer stopChromium()
+	return m.M.Run()
 }
 
 // A rig is a dashboard over runs that have a scripted controller, real
 // processes, checkpoints and a log on disk.
 type rig struct {
 	*is.I
-	t       testing.TB
-	ctx     context.Context
-	opts    cueline.Options
-	browser *fake.Browser
-	server  *Server
-	cable   *cable
-	running sync.WaitGroup
+	t        testing.TB
+	ctx      context.Context
+	opts     cueline.Options
+	browser  *fake.Browser
+	server   *Server
+	listener *breakableListener
+	running  sync.WaitGroup
 }
 
 func newRig(t testing.TB, steps ...fake.Step) *rig {
@@ -62,16 +72,58 @@ func newRig(t testing.TB, steps ...fake.Step) *rig {
 		cancel()
 		g.running.Wait()
 	})
-	g.serve(Config{Options: cueline.Options{Home: g.opts.Home}, Continue: g.resume, Version: "v1.2.3"})
+	g.serve(g.config())
 	return g
+}
+
+// config drives runs in goroutines, where the command starts processes.
+func (g *rig) config() Config {
+	return Config{
+		Runs: steer.Runs{Options: cueline.Options{Home: g.opts.Home}, StartDriver: g.resume}, Version: "v1.2.3",
+		Projects: func(context.Context) ([]Project, error) {
+			return []Project{{Dir: filepath.Join(g.opts.Home, "other")}, {Dir: g.opts.Workdir, Checks: g.opts.Policy.Checks}}, nil
+		},
+		Start: func(_ context.Context, launch Launch) (string, error) {
+			return g.opts.RunID, g.drive(func(opts cueline.Options) (*cueline.State, error) {
+				if opts.Workdir = launch.Dir; launch.Worktree {
+					opts.Worktree = &cueline.WorktreeOptions{}
+				}
+				return cueline.Start(g.ctx, launch.Request, opts)
+			})
+		},
+		FollowUp: func(_ context.Context, parentID, request string) (string, error) {
+			return parentID + "-next", g.drive(func(opts cueline.Options) (*cueline.State, error) {
+				opts.RunID = parentID + "-next"
+				return cueline.FollowUp(g.ctx, parentID, request, opts)
+			})
+		},
+	}
+}
+
+// sh runs a script in the workdir, as the user would.
+func (g *rig) sh(script string) string {
+	g.t.Helper()
+	cmd := exec.Command("sh", "-ec", script)
+	cmd.Dir = g.opts.Workdir
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		g.t.Fatalf("%s: %v\n%s", script, err, out)
+	}
+	return string(out)
+}
+
+// commitAll makes the workdir a repository, with what the script writes committed.
+func (g *rig) commitAll(script string) {
+	g.t.Helper()
+	g.sh(script + "; git init -qb main; git config user.name User; git config user.email user@example.com; git config commit.gpgsign false; git add -A; git commit -qm start")
 }
 
 // serve starts a dashboard, which becomes the rig's.
 func (g *rig) serve(config Config) {
 	server, err := Listen(0, config)
 	g.NoErr(err)
-	g.server, g.cable = server, &cable{Listener: server.listener}
-	server.listener = g.cable
+	g.server, g.listener = server, &breakableListener{Listener: server.listener}
+	server.listener = g.listener
 	g.running.Go(func() {
 		if err := server.Serve(g.ctx); err != nil {
 			g.t.Error(err)
@@ -129,13 +181,22 @@ func (g *rig) await(summary string) {
 	g.t.Fatalf("the run ended without %q", summary)
 }
 
+// reply words a step's reply to the prompt that waits.
+func (g *rig) reply(step fake.Step) string {
+	seen, err := envelope.ReadObservation(g.state().Turn.Prompt)
+	g.NoErr(err)
+	text, err := step(g.ctx, cueline.Turn{RunID: seen.RunID, Round: seen.Round, RequestID: seen.RequestID})
+	g.NoErr(err)
+	return text
+}
+
 func (g *rig) lastPrompt() string {
 	turns := g.browser.Turns()
 	return turns[len(turns)-1].Prompt
 }
 
 func (g *rig) url(path string, pairs ...any) string {
-	return "http://" + g.cable.Addr().String() + g.server.link(path, pairs...)
+	return "http://" + g.listener.Addr().String() + g.server.link(path, pairs...)
 }
 
 type response struct {
@@ -241,9 +302,9 @@ func held(step fake.Step) (_ fake.Step, release func()) {
 	}, release
 }
 
-// mouthpiece returns a task that prints what is written to say, and ends when
+// pipedTask returns a task that prints what is written to say, and ends when
 // that is closed.
-func mouthpiece(t testing.TB) (task string, say *os.File) {
+func pipedTask(t testing.TB) (task string, say *os.File) {
 	is := is.New(t)
 	path := filepath.Join(t.TempDir(), "pipe")
 	is.NoErr(exec.Command(testenv.Program(t, "mkfifo"), path).Run())
@@ -266,15 +327,15 @@ func (g *rig) longRun(rounds int) {
 	g.Equal(g.run("Go on and on.").Status, cueline.Complete)
 }
 
-// A cable is a listener whose connections can be cut.
-type cable struct {
+// A breakableListener has connections that can be cut.
+type breakableListener struct {
 	net.Listener
 	mu    sync.Mutex
 	conns []net.Conn
 	down  bool
 }
 
-func (c *cable) Accept() (net.Conn, error) {
+func (c *breakableListener) Accept() (net.Conn, error) {
 	conn, err := c.Listener.Accept()
 	if err != nil {
 		return nil, err
@@ -287,8 +348,8 @@ func (c *cable) Accept() (net.Conn, error) {
 	return conn, nil
 }
 
-// cut ends every connection, and each new one until mend is called.
-func (c *cable) cut() (mend func()) {
+// cut ends every connection, and each new one until restore is called.
+func (c *breakableListener) cut() (restore func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.down = true

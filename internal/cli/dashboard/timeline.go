@@ -11,8 +11,13 @@ import (
 const (
 	// timelineJobs is how many of the latest jobs are drawn, besides active ones.
 	timelineJobs = 24
-	// rowHeight is in pixels, and agrees with the style sheet.
-	rowHeight = 26
+	// rowHeight and keyLineHeight are in pixels, and agree with the style sheet.
+	rowHeight     = 26
+	keyLineHeight = 16
+	// A key of up to shortKey characters stands beside its bar. A longer one stands
+	// above it, on lines of keyLine characters.
+	shortKey = 13
+	keyLine  = 32
 	// The widths are in percent of the chart. Bars end by chartEnd, which leaves
 	// room for the jobs that have not started.
 	minBarWidth = 2.0
@@ -36,8 +41,10 @@ type bar struct {
 	Started  bool
 	Took     time.Duration
 	X, Width percent
-	// Y is the middle of the job's row.
+	// Y is the middle of the bar.
 	Y int
+	// KeyLines is how many lines the key takes above the bar.
+	KeyLines int
 }
 
 // A link runs from the end of a job to the start of one that comes after it.
@@ -69,7 +76,13 @@ func timelineOf(jobs []cueline.Job, now time.Time) timeline {
 			continue
 		}
 		start, end, started := spanOf(job, now)
-		t.Bars = append(t.Bars, bar{Job: job, Started: started, Took: end.Sub(start), Y: t.Height + rowHeight/2})
+		b := bar{Job: job, Started: started, Took: end.Sub(start)}
+		if n := len(job.Spec.Key); n > shortKey {
+			b.KeyLines = min(2, (n+keyLine-1)/keyLine)
+		}
+		t.Height += b.KeyLines * keyLineHeight
+		b.Y = t.Height + rowHeight/2
+		t.Bars = append(t.Bars, b)
 		if t.Height += rowHeight; started {
 			busy = append(busy, stretch{from: start, to: end})
 		}
@@ -85,7 +98,7 @@ func timelineOf(jobs []cueline.Job, now time.Time) timeline {
 			b.X = scale.at(b.StartedAt)
 			b.Width = max(minBarWidth, scale.at(b.StartedAt.Add(b.Took))-b.X)
 		}
-		for _, key := range b.Spec.After {
+		for _, key := range slices.Concat(b.Spec.After, []string{b.For}) {
 			if first, ok := drawn[key]; ok {
 				t.Links = append(t.Links, link{FromX: first.X + first.Width - minBarWidth/2, FromY: first.Y, ToX: b.X, ToY: b.Y})
 			}

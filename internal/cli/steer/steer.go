@@ -11,6 +11,9 @@ import (
 	"github.com/cueline-go/cueline/controller"
 )
 
+// ErrNotContinued says that a message need not be sent again.
+var ErrNotContinued = errors.New("the reply is on record, but the run did not continue")
+
 // Runs reaches the runs of one store.
 type Runs struct {
 	Options cueline.Options
@@ -40,9 +43,22 @@ func (r Runs) Unblock(ctx context.Context, runID string, message cueline.Message
 		return run, err
 	}
 	if run, err = r.Continue(ctx, run); err != nil {
-		return nil, fmt.Errorf("the reply is on record, but the run did not continue; continue it once this is fixed: %w", err)
+		return nil, fmt.Errorf("%w: %w", ErrNotContinued, err)
 	}
 	return run, nil
+}
+
+// AnswerQuestion answers the question that the controller asked in that round, or
+// in any if round is zero, and sees that the run goes on.
+func (r Runs) AnswerQuestion(ctx context.Context, runID string, round int, text string) (*cueline.State, error) {
+	run, err := cueline.LoadState(ctx, runID, r.Options)
+	if err != nil {
+		return nil, err
+	}
+	if run.Question == "" || round != 0 && round != run.Round {
+		return nil, &cueline.Error{Code: controller.CodeSignalRefused, Message: "that question does not wait for an answer", Next: "send your text as a note, if it still matters"}
+	}
+	return r.Unblock(ctx, runID, cueline.Note{Text: text})
 }
 
 // Continue sees that a run has a driver, unless it has ended.

@@ -8,10 +8,20 @@ function parse(html) {
   return template.content;
 }
 
+// Output stands still while the reader has scrolled up in it, since its beginning
+// drops off as it grows. It is laid out from its end, where scrollTop is zero.
+const heldBack = new WeakMap();
+const atLatestOutput = (output) => output.scrollTop > -4;
+
+document.addEventListener("scroll", ({ target }) => heldBack.has(target) && merge(target, heldBack.get(target)), true);
+
 function merge(old, fresh) {
   if (old.nodeType !== Node.ELEMENT_NODE) {
     mergeText(old, fresh.data);
+  } else if (old.matches(".output") && !atLatestOutput(old)) {
+    heldBack.set(old, fresh);
   } else if (!old.hasAttribute("data-keep")) {
+    heldBack.delete(old);
     mergeAttributes(old, fresh);
     // What an element loads from its data-src is not in the rendering.
     if (!old.hasAttribute("data-src")) mergeChildren(old, fresh);
@@ -27,7 +37,7 @@ function mergeText(node, text) {
 function mergeAttributes(old, fresh) {
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
-    if (["open", "aria-busy", "aria-current"].includes(name) || value === old.getAttribute(name)) continue;
+    if (["open", "disabled", "aria-busy", "aria-current"].includes(name) || value === old.getAttribute(name)) continue;
     if (value === null) old.removeAttribute(name);
     else old.setAttribute(name, value);
   }

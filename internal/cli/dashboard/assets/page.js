@@ -1,5 +1,4 @@
-// Keeps a page current, loads its long parts when they are opened, and sends its
-// forms.
+// Keeps a page current, and loads its long parts when they are opened.
 "use strict";
 
 const byID = (id) => document.getElementById(id);
@@ -9,25 +8,27 @@ async function request(url, options) {
     throw new Error("The dashboard cannot be reached. Is `cueline ui` still running?");
   });
   const text = await response.text();
-  if (!response.ok) throw new Error(text.trim());
-  return text;
+  if (!response.ok) throw Object.assign(new Error(text.trim()), { headers: response.headers });
+  return { text, headers: response.headers };
 }
+
+const faultText = (text) => Object.assign(document.createElement("p"), { className: "fault", textContent: text });
 
 // Following the run.
 
 let source;
 let lastSeen;
-let ended = !document.body.dataset.stream;
 
 function report(state, text = "") {
   byID("connection").dataset.state = state;
   byID("connection").textContent = text;
 }
 
-// A browser allows a host six connections, so a hidden page gives up its own.
+// A browser allows a host six connections, so a hidden page gives up its own. The
+// stream of a finished run sends the page once more, and ends.
 function follow() {
   source?.close();
-  if (ended || document.hidden) return;
+  if (!document.body.dataset.stream || document.hidden) return;
   const url = new URL(document.body.dataset.stream, location);
   if (lastSeen) url.searchParams.set("after", lastSeen);
   let problem;
@@ -35,12 +36,11 @@ function follow() {
   source.addEventListener("update", (event) => {
     lastSeen = event.lastEventId;
     problem = null;
-    report("live", "Live");
-    update(parse(JSON.parse(event.data)));
+    changeSafely(() => update(parse(JSON.parse(event.data))));
+    if (!document.querySelector("[data-final]")) report("live", "Live");
   });
   source.addEventListener("problem", (event) => (problem = JSON.parse(event.data)));
   source.addEventListener("end", () => {
-    ended = true;
     source.close();
     report("ended");
   });
@@ -84,10 +84,11 @@ async function load(element) {
   if (element.ariaBusy || loaded.get(element) === version) return;
   element.ariaBusy = "true";
   try {
-    mergeChildren(element, parse(await request(element.dataset.src)));
+    const { text } = await request(element.dataset.src);
+    changeSafely(() => mergeChildren(element, parse(text)));
     loaded.set(element, version);
   } catch (error) {
-    element.replaceChildren(Object.assign(document.createElement("p"), { className: "fault", textContent: error.message }));
+    element.replaceChildren(faultText(error.message));
     loaded.delete(element);
     return;
   } finally {
@@ -102,7 +103,7 @@ async function showEarlier() {
   if (!button || button.ariaBusy) return false;
   button.ariaBusy = "true";
   try {
-    const rounds = parse(await request(button.dataset.url));
+    const rounds = parse((await request(button.dataset.url)).text);
     const anchor = button.nextElementSibling;
     const top = anchor.getBoundingClientRect().top;
     button.replaceWith(rounds);
@@ -141,61 +142,20 @@ async function navigate() {
   loadVisible();
 }
 
-// Acting.
-
-async function submit(event) {
-  const form = event.target;
-  if (event.submitter?.formMethod === "dialog") return;
-  event.preventDefault();
-  if (form.ariaBusy) return;
-  const fault = form.querySelector(".fault");
-  fault.textContent = "";
-  form.ariaBusy = "true";
-  try {
-    await request(form.action, { method: "POST", body: new URLSearchParams(new FormData(form)) });
-    form.reset();
-    form.closest("dialog")?.close();
-  } catch (error) {
-    // An update may have taken the form away while the request was out.
-    (fault.isConnected ? fault : byID("note").querySelector(".fault")).textContent = error.message;
-  } finally {
-    form.ariaBusy = null;
-  }
-}
-
-// Copies the text beside the button. A browser that refuses gets it selected.
-async function copy(button) {
-  const text = button.parentElement.querySelector(button.dataset.copy);
-  const label = (button.dataset.label ??= button.textContent);
-  button.toggleAttribute("data-keep", true);
-  try {
-    await navigator.clipboard.writeText(text.textContent);
-    button.textContent = "Copied";
-  } catch {
-    text.hidden = false;
-    getSelection().selectAllChildren(text);
-    button.textContent = "Press Ctrl+C";
-  }
-  setTimeout(() => (button.textContent = label), 2000);
-}
-
 document.addEventListener("click", (event) => {
   const control = event.target.closest("button, a");
-  if (!control) return;
-  if (control.dataset.copy) copy(control);
-  else if (control.dataset.opens) byID(control.dataset.opens).showModal();
-  else if (control.id === "earlier") showEarlier();
+  if (control?.id === "earlier") showEarlier();
   // Going where the URL already points changes no fragment.
-  else if (control.hash && control.href === location.href) setTimeout(navigate);
+  else if (control?.hash && control.href === location.href) setTimeout(navigate);
 });
-document.addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.closest("textarea")?.form.requestSubmit();
-});
-document.addEventListener("submit", submit);
 document.addEventListener("toggle", loadVisible, true);
 document.addEventListener("visibilitychange", follow);
 addEventListener("hashchange", navigate);
+// The user may come back from a terminal in which they undid a finished run.
+addEventListener("focus", () => document.querySelector("[data-final]") && follow());
 
-if (document.body.dataset.view) history.scrollRestoration = "manual";
-navigate();
-follow();
+addEventListener("DOMContentLoaded", () => {
+  if (document.body.dataset.view) history.scrollRestoration = "manual";
+  navigate();
+  follow();
+});
