@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"io/fs"
+
 	"github.com/cueline-go/cueline/internal/realpath"
 	"github.com/cueline-go/cueline/internal/sandbox"
 )
@@ -93,12 +95,18 @@ func (l CheckLimits) Apply(job Job) Job {
 // machine, or says why it cannot. It needs Landlock as of Linux 6.2.
 func CanConfine() error { return sandbox.CanConfine() }
 
-// hiddenPaths hold the user's sign-ins: cueline's home, and the place where a
-// Chromium that is a snap has to keep its profile.
+// hiddenPaths hold the user's sign-ins: cueline's home, and the places where a
+// browser that is a snap or a Flatpak has to keep its profile.
 func hiddenPaths(home string) []string {
 	paths := []string{home}
 	if user, err := os.UserHomeDir(); err == nil {
 		paths = append(paths, filepath.Join(user, "snap", "chromium", "common"))
+		for _, pattern := range []string{"snap/*/common/cueline", ".var/app/*/cueline"} {
+			found, _ := fs.Glob(os.DirFS(user), pattern) // the pattern is valid
+			for _, name := range found {
+				paths = append(paths, filepath.Join(user, name))
+			}
+		}
 	}
 	return paths
 }
