@@ -13,6 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cueline-go/cueline/adapters/chatgpt"
+	"github.com/cueline-go/cueline/internal/cli/settings"
+	"github.com/cueline-go/cueline/internal/cli/terminal"
 	"github.com/cueline-go/cueline/internal/display"
 	"github.com/cueline-go/cueline/runner"
 )
@@ -57,14 +59,14 @@ It exits with 1 if the routing is invalid or no lane is available, and with
 --browser if the page is not ready. The page's outline holds no message text.`,
 	}
 	open := cmd.Flags().Bool("browser", false, "open the page, send nothing, and report which of its parts are found")
-	keep := func(s setting) bool { return routingSetting(s) || s.controllers != nil && s.serves("chatgpt") }
-	return a.withJSON(a.withChoices(cmd, keep, func(ctx context.Context, chosen choices) error {
+	keep := func(s settings.Setting) bool { return routingSetting(s) || s.Controllers != nil && s.Serves("chatgpt") }
+	return a.withJSON(a.withChoices(cmd, keep, func(ctx context.Context, chosen settings.Choices) error {
 		c := checkup{Version: version, Status: "ok"}
 		a.examineWorkers(ctx, &c, chosen)
 		a.examineBrowser(ctx, &c, pageOptions(chosen), *open)
 		if !a.json {
 			a.printCheckup(c)
-		} else if err := a.out.printJSON(c); err != nil {
+		} else if err := a.out.PrintJSON(c); err != nil {
 			return err
 		}
 		if c.Status != "ok" {
@@ -74,7 +76,7 @@ It exits with 1 if the routing is invalid or no lane is available, and with
 	}))
 }
 
-func (a *app) examineWorkers(ctx context.Context, c *checkup, chosen choices) {
+func (a *app) examineWorkers(ctx context.Context, c *checkup, chosen settings.Choices) {
 	// The sandbox's test is the slowest part, so it starts first.
 	sandbox := make(chan error, 1)
 	go func() { sandbox <- a.process.CanSandbox(ctx) }()
@@ -83,7 +85,7 @@ func (a *app) examineWorkers(ctx context.Context, c *checkup, chosen choices) {
 	var lanes []lane
 	var available int
 	config, err := a.loadRouting(chosen)
-	if path := cmp.Or(chosen.value("config"), bundled); err != nil {
+	if path := cmp.Or(chosen.Value("config"), bundled); err != nil {
 		c.add("config", path, "invalid")
 		a.complain(err)
 	} else {
@@ -154,23 +156,23 @@ func (a *app) examineBrowser(ctx context.Context, c *checkup, options chatgpt.Op
 }
 
 func (a *app) printCheckup(c checkup) {
-	a.out.println("CueLine " + c.Version)
-	a.out.fields("status", c.Status)
+	a.out.Println("CueLine " + c.Version)
+	a.out.Fields("status", c.Status)
 	for _, f := range c.Findings {
 		if f.Detail == "" {
-			a.out.fields(f.Name, f.Value)
+			a.out.Fields(f.Name, f.Value)
 		} else {
-			a.out.fields(f.Name, f.Value, f.Detail)
+			a.out.Fields(f.Name, f.Value, f.Detail)
 		}
 	}
 	if c.Page == nil {
 		return
 	}
-	a.out.fields("browser_version", c.Page.Browser)
-	a.out.fields("layout", cmp.Or(c.Page.Layout, "unknown"))
-	a.out.fields("language", c.Page.Language)
+	a.out.Fields("browser_version", c.Page.Browser)
+	a.out.Fields("layout", cmp.Or(c.Page.Layout, "unknown"))
+	a.out.Fields("language", c.Page.Language)
 	for _, part := range c.Page.Parts {
-		a.out.fields("part", part.Layout, part.Name, fmt.Sprint(part.Matches), part.Selector)
+		a.out.Fields("part", part.Layout, part.Name, fmt.Sprint(part.Matches), part.Selector)
 	}
-	a.out.println("outline\n" + indented("  ", display.Plain(strings.Join(c.Page.Outline, "\n"))))
+	a.out.Println("outline\n" + terminal.Indented("  ", display.Plain(strings.Join(c.Page.Outline, "\n"))))
 }

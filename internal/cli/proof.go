@@ -15,12 +15,13 @@ import (
 func (a *app) receiptCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "receipt RUN",
-		Short:             "Sum up what was claimed, what was seen and what was not verified",
+		Short:             "Print a summary for a pull request: what was claimed, seen and not verified",
 		Example:           "  cueline receipt last > receipt.md",
 		ValidArgsFunction: a.complete,
 	}
 	private := cmd.Flags().Bool("private", false, "keep the conversation's URL and local paths")
-	schema := cmd.Flags().Bool("schema", false, "print the JSON Schema of the --json form, for no run")
+	chain := cmd.Flags().Bool("chain", false, "cover the runs that this one follows up too")
+	schema := cmd.Flags().Bool("schema", false, "print the JSON Schema of the --json form; takes no RUN")
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if *schema {
 			return cobra.NoArgs(cmd, args)
@@ -29,7 +30,7 @@ func (a *app) receiptCommand() *cobra.Command {
 	}
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
 		if *schema {
-			a.out.println(string(receipt.Schema()))
+			a.out.Println(string(receipt.Schema()))
 			return nil
 		}
 		state, err := a.loadRun(ctx, args[0])
@@ -37,10 +38,15 @@ func (a *app) receiptCommand() *cobra.Command {
 			return err
 		}
 		r := receipt.New(state, receipt.Options{Private: *private})
-		if a.json {
-			return a.out.printJSON(r)
+		if *chain {
+			if r, err = receipt.LoadChain(ctx, state.RunID, a.options, receipt.Options{Private: *private}); err != nil {
+				return err
+			}
 		}
-		a.out.println(display.Plain(r.Markdown()))
+		if a.json {
+			return a.out.PrintJSON(r)
+		}
+		a.out.Println(display.Plain(r.Markdown()))
 		return nil
 	})
 	return a.withJSON(cmd)
@@ -58,12 +64,12 @@ type verdict struct {
 func (a *app) verifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "verify RUN",
-		Short:             "Check a run's hash chain, and that its log obeys the rules",
+		Short:             "Check that a run's log is unaltered, and that the run obeyed the rules",
 		Example:           "  cueline verify last --receipt receipt.md",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.complete,
 	}
-	file := cmd.Flags().String("receipt", "", "also check the log against the head hash of the receipt in `FILE`")
+	file := cmd.Flags().String("receipt", "", "also check that the log matches the receipt in `FILE`")
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
 		id, err := a.findRun(ctx, args[0])
 		if err != nil {
@@ -78,9 +84,9 @@ func (a *app) verifyCommand() *cobra.Command {
 		state, err := cueline.Verify(ctx, id, head, a.options)
 		switch {
 		case a.json && err != nil:
-			_ = a.out.printJSON(verdict{RunID: id, Error: coded(err)}) // err matters more
+			_ = a.out.PrintJSON(verdict{RunID: id, Error: coded(err)}) // err matters more
 		case a.json:
-			return a.out.printJSON(verdict{RunID: id, Verified: true, Status: state.Status, Head: state.Head})
+			return a.out.PrintJSON(verdict{RunID: id, Verified: true, Status: state.Status, Head: state.Head})
 		case err == nil:
 			a.printVerified(state, head)
 		}
@@ -90,12 +96,12 @@ func (a *app) verifyCommand() *cobra.Command {
 }
 
 func (a *app) printVerified(state *cueline.State, head string) {
-	a.out.printf("%s verified: %s, and the run is %s\nhead %s\n", state.RunID,
+	a.out.Printf("%s verified: %s, and the run is %s\nhead %s\n", state.RunID,
 		display.Count(int(state.Head.Sequence), "event"), state.Status, state.Head.Hash)
 	if head == state.Head.Hash {
-		a.out.println("The receipt matches the log.")
+		a.out.Println("The receipt matches the log.")
 	} else if head != "" {
-		a.out.println("The receipt matches an earlier point of the log; the run has gone on since.")
+		a.out.Println("The receipt matches an earlier point of the log; the run has gone on since.")
 	}
 }
 

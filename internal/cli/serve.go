@@ -11,6 +11,7 @@ import (
 	"github.com/cueline-go/cueline/controller"
 	"github.com/cueline-go/cueline/internal/cli/dashboard"
 	"github.com/cueline-go/cueline/internal/cli/mcpserver"
+	"github.com/cueline-go/cueline/internal/cli/settings"
 	"github.com/cueline-go/cueline/internal/cli/skill"
 )
 
@@ -18,12 +19,12 @@ func (a *app) uiCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "ui", Short: "Serve the dashboard on loopback, and print its address", Args: cobra.NoArgs}
 	port := cmd.Flags().Int("port", 0, "the `PORT` (default: any free one)")
 	cmd.RunE = a.action(func(ctx context.Context, _ []string) error {
-		server, err := dashboard.Listen(*port, dashboard.Config{Options: a.options, Continue: a.continueDetached, Notify: a.notifyOfEnd, Version: version})
+		server, err := dashboard.Listen(*port, dashboard.Config{Runs: a.runs(), Version: version})
 		if err != nil {
 			return err
 		}
-		a.out.println(server.URL())
-		a.err.println("Open this address, and keep it to yourself: it can steer every run. Ctrl-C stops the dashboard, and no run.")
+		a.out.Println(server.URL())
+		a.err.Println("Open this address, and keep it to yourself: it can steer every run. Ctrl-C stops the dashboard, and no run.")
 		return server.Serve(ctx)
 	})
 	return cmd
@@ -55,7 +56,7 @@ client starts, and no tool call can widen them.`,
 			o.Policy.MaxRounds = cmp.Or(launch.MaxRounds, o.Policy.MaxRounds)
 			if launch.Relay {
 				o.Chosen = maps.Clone(o.Chosen)
-				o.Chosen["controller"] = choice{"relay", fromFlag}
+				o.Chosen["controller"] = settings.Choice{Value: "relay", Source: settings.FromFlag}
 			}
 			return a.detach(ctx, o)
 		}
@@ -74,18 +75,18 @@ func (a *app) installCommand() *cobra.Command {
 				a.complain(failure(codeForeign, "move it away, and install again", "%s is not cueline's, and was left alone", r.Path))
 				refused = exitError
 			case skill.AlreadyInstalled:
-				a.out.fields("CueLine skill already installed: " + r.Path)
+				a.out.Fields("CueLine skill already installed: " + r.Path)
 			default:
-				a.out.fields("CueLine skill installed: " + r.Path)
+				a.out.Fields("CueLine skill installed: " + r.Path)
 			}
 		}
 		self, err := os.Executable()
 		if err != nil {
 			return err
 		}
-		a.out.println("Register the server with the agents that you use:")
+		a.out.Println("Register the server with the agents that you use:")
 		for _, command := range skill.RegisterCommands(self) {
-			a.out.fields("  " + command)
+			a.out.Fields("  " + command)
 		}
 		return refused
 	})
@@ -96,7 +97,7 @@ func (a *app) uninstallCommand() *cobra.Command {
 	return a.onSkill(cmd, skill.Uninstall, func(results []skill.Result) error {
 		words := map[skill.Outcome]string{skill.Removed: "skill removed", skill.NotInstalled: "skill not installed", skill.Foreign: "preserved foreign path"}
 		for _, r := range results {
-			a.out.fields("CueLine " + words[r.Outcome] + ": " + r.Path)
+			a.out.Fields("CueLine " + words[r.Outcome] + ": " + r.Path)
 		}
 		return nil
 	})
