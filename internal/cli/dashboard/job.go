@@ -14,10 +14,9 @@ import (
 // A jobView is a job, with what it has printed if the log does not hold that.
 type jobView struct {
 	cueline.Job
-	Path string
-	Took time.Duration
-	Live tail
-	// CanRedirect says that the job is a live agent which has not ended for good.
+	Path        string
+	Took        time.Duration
+	Live        tail
 	CanRedirect bool
 	CanUndo     bool
 }
@@ -59,7 +58,7 @@ func jobViewOf(state *cueline.State, job cueline.Job, now time.Time) jobView {
 	if start, end, started := spanOf(job, now); started {
 		view.Took = end.Sub(start)
 	}
-	view.CanRedirect = !state.Status.Final() && (job.Status.Active() || job.Held) && steer.IsLiveAgent(state, job)
+	view.CanRedirect = steer.CanRedirect(state, job)
 	view.CanUndo = !state.Driven && job.Changes.Total > 0 && (job.Merged || !job.Spec.IsIsolated())
 	return view
 }

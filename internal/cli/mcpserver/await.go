@@ -16,7 +16,7 @@ func (s *server) await(ctx context.Context, run *cueline.State, ready func(*cuel
 	}
 	waiting, cancel := context.WithTimeout(ctx, patience(ctx))
 	defer cancel()
-	for event, err := range cueline.Follow(waiting, run.RunID, run.Head.Sequence, s.Options) {
+	for event, err := range cueline.Follow(waiting, run.RunID, run.Head.Sequence, s.Runs.Options) {
 		if waiting.Err() != nil {
 			break
 		}

@@ -76,7 +76,7 @@ func TestLosingTheRaceToContinueIsNoError(t *testing.T) {
 		b.running.Wait()
 
 		racing := b.config(b.root)
-		racing.Continue = func(ctx context.Context, runID string) error {
+		racing.Runs.StartDriver = func(ctx context.Context, runID string) error {
 			_ = b.resume(ctx, runID) // the winner
 			return b.resume(ctx, runID)
 		}

@@ -1,6 +1,7 @@
 package mcpserver
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/cueline-go/cueline"
@@ -16,4 +17,9 @@ const (
 
 func refusal(code cueline.Code, next, format string, args ...any) error {
 	return &cueline.Error{Code: code, Message: fmt.Sprintf(format, args...), Next: next}
+}
+
+func hasCode(err error, code cueline.Code) bool {
+	known, ok := errors.AsType[*cueline.Error](err)
+	return ok && known.Code == code
 }

@@ -1,9 +1,11 @@
 package mcpserver
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -16,27 +18,40 @@ import (
 	"github.com/cueline-go/cueline/adapters/fake"
 	"github.com/cueline-go/cueline/adapters/relay"
 	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/internal/cli/steer"
+	"github.com/cueline-go/cueline/internal/testing/testenv"
 	"github.com/cueline-go/cueline/routing"
 )
 
 // drivers runs the real loop in goroutines, where the command starts processes.
 type drivers struct {
-	life    context.Context
-	opts    cueline.Options
-	running sync.WaitGroup
+	life     context.Context
+	opts     cueline.Options
+	worktree bool
+	running  sync.WaitGroup
 }
 
 func (d *drivers) config(root string) Config {
-	return Config{Options: d.opts, Root: root, Version: "1.2.3", Start: d.start, Continue: d.resume}
+	return Config{
+		Runs: steer.Runs{Options: d.opts, StartDriver: d.resume}, Root: root, Worktree: d.worktree, Version: "1.2.3",
+		Start: d.start, FollowUp: d.followUp,
+	}
 }
 
 func (d *drivers) start(_ context.Context, launch Launch) (string, error) {
 	opts := d.opts
-	opts.Workdir, opts.RunID = launch.Workdir, launch.RunID
-	if launch.MaxRounds > 0 {
-		opts.Policy.MaxRounds = launch.MaxRounds
+	if opts.Workdir, opts.RunID, opts.Policy = launch.Workdir, launch.RunID, launch.Policy; d.worktree {
+		opts.Worktree = &cueline.WorktreeOptions{}
 	}
 	return d.spawn(cueline.Start, launch.Request, opts, launch.Relay)
+}
+
+func (d *drivers) followUp(_ context.Context, parentID, request, runID string) (string, error) {
+	opts := d.opts
+	opts.RunID = runID
+	return d.spawn(func(ctx context.Context, request string, opts cueline.Options) (*cueline.State, error) {
+		return cueline.FollowUp(ctx, parentID, request, opts)
+	}, request, opts, opts.Browser == nil)
 }
 
 func (d *drivers) resume(ctx context.Context, runID string) error {
@@ -97,7 +112,7 @@ type bench struct {
 }
 
 func newBench(t *testing.T, opts cueline.Options) bench {
-	opts.Home, opts.Routing = t.TempDir(), routing.Default()
+	opts.Home, opts.Routing = t.TempDir(), cmp.Or(opts.Routing, routing.Default())
 	d, root := &drivers{life: t.Context(), opts: opts}, resolve("", t.TempDir())
 	t.Cleanup(d.running.Wait)
 	return bench{serveTo(t, d.config(root)), d, root}
@@ -120,6 +135,20 @@ func (b bench) folder(name string) string {
 	is.New(b.t).NoErr(os.MkdirAll(dir, 0o700))
 	return dir
 }
+
+// sh runs a script in the root, as the user would.
+func (b bench) sh(script string) string {
+	b.t.Helper()
+	cmd := exec.Command(testenv.Program(b.t, "sh"), "-ec", script)
+	cmd.Dir = b.root
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		b.t.Fatalf("%s: %v\n%s", script, err, out)
+	}
+	return string(out)
+}
+
+const newRepository = "git init -qb main; git config user.name User; git config user.email user@example.com; git config commit.gpgsign false; git commit -qm start --allow-empty"
 
 // args are written out, as a client would, to pin the names on the wire.
 type args map[string]any
@@ -181,9 +210,11 @@ func (c client) lead(runID string) turn {
 	return call[turn](c, "get_prompt", args{"run_id": runID})
 }
 
-func writeHello() fake.Step {
-	return fake.Dispatch(envelope.JobSpec{Key: "write", Lane: "edit", Mode: envelope.Work, Task: "hello.txt\n<<<<<<< WRITE\nHello.\n>>>>>>> END\n"})
+func write(path, text string) envelope.JobSpec {
+	return envelope.JobSpec{Key: "write", Lane: "edit", Mode: envelope.Work, Task: path + "\n<<<<<<< WRITE\n" + text + "\n>>>>>>> END\n"}
 }
+
+func writeHello() fake.Step { return fake.Dispatch(write("hello.txt", "Hello.")) }
 
 // thinks is a controller that never replies.
 func thinks(ctx context.Context, _ cueline.Turn) (string, error) {

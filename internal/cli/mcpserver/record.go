@@ -32,10 +32,11 @@ type listedRun struct {
 	Driven    bool           `json:"driven" jsonschema:"Whether a driver holds the run."`
 	Request   string         `json:"request"`
 	UpdatedAt time.Time      `json:"updated_at"`
+	Parent    string         `json:"parent,omitempty" jsonschema:"The run that this one follows up."`
 }
 
 func (s *server) listRuns(ctx context.Context, _ struct{}) (runList, error) {
-	all, err := cueline.List(ctx, s.Options)
+	all, err := cueline.List(ctx, s.Runs.Options)
 	if err != nil {
 		return runList{}, err
 	}
@@ -43,8 +44,8 @@ func (s *server) listRuns(ctx context.Context, _ struct{}) (runList, error) {
 	for _, listing := range all {
 		if run := listing.State; listing.Err != nil {
 			list.Unreadable++
-		} else if s.bounds.checkVisible(run) == nil {
-			list.Runs = append(list.Runs, listedRun{run.RunID, run.Status, run.Driven, opening(run.Request, maxLine), run.UpdatedAt})
+		} else if _, err := s.bounds.folderOf(run); err == nil {
+			list.Runs = append(list.Runs, listedRun{run.RunID, run.Status, run.Driven, opening(run.Request, maxLine), run.UpdatedAt, parentOf(run)})
 		}
 	}
 	slices.SortStableFunc(list.Runs, func(a, b listedRun) int { return b.UpdatedAt.Compare(a.UpdatedAt) })
@@ -83,7 +84,7 @@ func (s *server) runEvents(ctx context.Context, in eventsInput) (eventPage, erro
 	if err != nil {
 		return eventPage{}, err
 	}
-	events, err := cueline.Events(ctx, in.RunID, in.After, s.Options)
+	events, err := cueline.Events(ctx, in.RunID, in.After, s.Runs.Options)
 	if err != nil {
 		return eventPage{}, err
 	}
@@ -101,8 +102,8 @@ func (s *server) runEvents(ctx context.Context, in eventsInput) (eventPage, erro
 
 func eventOf(e cueline.Event) event {
 	shown := event{Sequence: e.Sequence, Time: e.Timestamp, Type: e.Type, Summary: opening(e.Summary, maxLine)}
-	// A prompt only repeats what other events say.
-	if e.Type != controller.EventTurnRequested && e.Type != controller.EventRepairRequested {
+	// A prompt only repeats what other events and the workspace say.
+	if !slices.Contains([]string{controller.EventTurnRequested, controller.EventRepairRequested, controller.EventTurnRevised, controller.EventContextGathered}, e.Type) {
 		shown.Text = opening(e.Text, maxText)
 	}
 	if e.Job != nil {
@@ -122,7 +123,7 @@ func (s *server) runReceipt(ctx context.Context, _ *mcp.CallToolRequest, in rece
 	if err != nil {
 		return nil, nil, err
 	}
-	r := receipt.New(run, receipt.Options{Home: s.Options.Home, Mask: s.Options.Mask})
+	r := receipt.New(run, receipt.Options{Home: s.Runs.Options.Home, Mask: s.Runs.Options.Mask})
 	if in.JSON {
 		data, err := json.Marshal(r)
 		return nil, json.RawMessage(data), err

@@ -9,7 +9,7 @@ import (
 
 // A turn is a relay run as its controller needs to see it.
 type turn struct {
-	standing
+	summary
 	TurnID string `json:"turn_id,omitempty" jsonschema:"Give this to answer_prompt. It is absent while no prompt waits."`
 	Prompt string `json:"prompt,omitempty"`
 }
@@ -47,7 +47,7 @@ func (s *server) answerPrompt(ctx context.Context, in answerInput) (turn, error)
 	if _, err := s.loadRelay(ctx, in.RunID); err != nil {
 		return turn{}, err
 	}
-	run, err := s.runs.Unblock(ctx, in.RunID, cueline.Answer{TurnID: in.TurnID, Text: in.Text})
+	run, err := s.Runs.Unblock(ctx, in.RunID, cueline.Answer{TurnID: in.TurnID, Text: in.Text})
 	if err != nil {
 		return turn{}, driverFailure(ctx, err)
 	}
@@ -59,7 +59,7 @@ func (s *server) nextTurn(ctx context.Context, run *cueline.State) (turn, error)
 	if err != nil {
 		return turn{}, err
 	}
-	t := turn{standing: standingOf(run)}
+	t := turn{summary: summaryOf(run)}
 	if hasPrompt(run) {
 		t.TurnID, t.Prompt, t.Next = run.Turn.ID, run.Turn.Prompt, "reply with answer_prompt"
 	}

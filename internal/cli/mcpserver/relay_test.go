@@ -52,7 +52,7 @@ func TestReplyOutlivesADriverThatCannotStart(t *testing.T) {
 	b.running.Wait()
 
 	broken := b.config(b.root)
-	broken.Continue = func(context.Context, string) error { return errors.New("no more processes") }
+	broken.Runs.StartDriver = func(context.Context, string) error { return errors.New("no more processes") }
 	serveTo(t, broken).refuses("answer_prompt",
 		args{"run_id": "r", "turn_id": first.TurnID, "text": replyTo(t, first.Prompt, fake.Complete("Done."))},
 		"the reply is on record")

@@ -26,25 +26,34 @@ const (
 
 // Config is what the server is started with. No tool call can widen it.
 type Config struct {
-	// Options reaches the runs' logs. Its Policy and Routing are the ones that
-	// Start gives a run: a run with wider ones cannot be steered.
-	Options cueline.Options
+	// Runs reaches the runs. The Policy and Routing of its Options are the server's
+	// limits: a run with wider ones cannot be steered.
+	Runs steer.Runs
 	// Root is the folder in which every run's workdir must lie. The default is
 	// the current one.
 	Root string
+	// Worktree says that Start gives every run a git worktree.
+	Worktree bool
 	// Version is reported to the client.
 	Version string
 
-	// Start and Continue each start a driver that outlives the server, and return
-	// once it holds the run. They are called concurrently, and must return when
-	// ctx is done. Their errors are shown to the client.
+	// Saved returns the user's settings for a folder as they are now. It may be nil.
+	Saved func(dir string) (Saved, error)
+	// Start, FollowUp and Runs.StartDriver each start a driver that outlives the
+	// server, and return once it holds the run. They are called concurrently, and must
+	// return when ctx is done. Their errors are shown to the client.
 	Start    func(ctx context.Context, launch Launch) (runID string, err error)
-	Continue func(ctx context.Context, runID string) error
-	// Notify is that of steer.Runs.
-	Notify func(*cueline.State, cueline.Event)
+	FollowUp func(ctx context.Context, parentID, request, runID string) (string, error)
 }
 
-// A Launch is the part of a new run that the client chooses.
+// Saved is what the user has saved for a project.
+type Saved struct {
+	Policy cueline.Policy
+	// Project is the folder for which the checks were saved, if not for every folder.
+	Project string
+}
+
+// A Launch describes a new run.
 type Launch struct {
 	// Request is any text that is not blank.
 	Request string
@@ -54,8 +63,8 @@ type Launch struct {
 	RunID string
 	// Relay makes the client the controller, in place of the configured one.
 	Relay bool
-	// MaxRounds is within the policy's budget, or zero for that budget.
-	MaxRounds int
+	// Policy is the server's, with the project's saved checks and the client's budget.
+	Policy cueline.Policy
 }
 
 // Serve speaks to one client on standard input and output. It returns nil when
@@ -65,8 +74,8 @@ func Serve(ctx context.Context, config Config) error {
 }
 
 func serve(ctx context.Context, config Config, transport mcp.Transport) error {
-	if config.Start == nil || config.Continue == nil {
-		return errors.New("mcpserver: Config needs both Start and Continue")
+	if config.Start == nil || config.FollowUp == nil || config.Runs.StartDriver == nil {
+		return errors.New("mcpserver: Config needs Start, FollowUp and Runs.StartDriver")
 	}
 	bounds, err := newBounds(config)
 	if err != nil {
@@ -74,8 +83,7 @@ func serve(ctx context.Context, config Config, transport mcp.Transport) error {
 	}
 	protocol := mcp.NewServer(&mcp.Implementation{Name: "cueline", Version: config.Version}, &mcp.ServerOptions{Instructions: instructions})
 	protocol.AddReceivingMiddleware(limitCalls(ctx))
-	runs := steer.Runs{Options: config.Options, StartDriver: config.Continue, Notify: config.Notify}
-	(&server{config, bounds, runs}).addTools(protocol)
+	(&server{config, bounds}).addTools(protocol)
 	if err := protocol.Run(ctx, transport); ctx.Err() == nil {
 		return err
 	}
@@ -85,7 +93,6 @@ func serve(ctx context.Context, config Config, transport mcp.Transport) error {
 type server struct {
 	Config
 	bounds bounds
-	runs   steer.Runs
 }
 
 // limitCalls ends each call after maxCall, or with the server, which would
@@ -103,11 +110,12 @@ func limitCalls(serving context.Context) mcp.Middleware {
 
 // load returns a run that lies inside the root.
 func (s *server) load(ctx context.Context, runID string) (*cueline.State, error) {
-	state, err := cueline.LoadState(ctx, runID, s.Options)
+	state, err := s.Runs.Load(ctx, runID)
 	if err != nil {
 		return nil, err
 	}
-	return state, s.bounds.checkVisible(state)
+	_, err = s.bounds.folderOf(state)
+	return state, err
 }
 
 // loadToSteer returns a run that the client may also direct.

@@ -35,6 +35,8 @@ func TestToolsOnOffer(t *testing.T) {
 	is.Equal(readOnly, map[string]bool{
 		"list_runs": true, "run_status": true, "run_events": true, "run_receipt": true, "get_prompt": true,
 		"start_run": false, "continue_run": false, "cancel_run": false, "add_note": false, "answer_prompt": false,
+		"get_diff": true, "propose_checks": true,
+		"answer_question": false, "redirect_job": false, "follow_up": false, "commit_run": false, "apply_run": false,
 	})
 }
 
@@ -173,6 +175,13 @@ func TestBadInput(t *testing.T) {
 	b.refuses("start_run", args{"request": "x", "max_rounds": "many"}, "max_rounds")
 	b.refuses("run_status", args{"run_id": "missing"}, "RUN_NOT_FOUND")
 	b.refuses("run_events", args{"run_id": "../taken"}, "RUN_ID_INVALID")
+	b.refuses("answer_question", args{"run_id": "taken", "text": "Yes."}, "does not wait for an answer")
+	b.refuses("redirect_job", args{"run_id": "taken", "job": "any", "text": " "}, "the direction is empty")
+	b.refuses("follow_up", args{"run_id": "taken", "request": "More."}, "FOLLOW_UP_REFUSED")
+	b.refuses("follow_up", args{"run_id": "taken", "request": "More.", "new_run_id": "taken"}, "RUN_ALREADY_EXISTS")
+	b.refuses("commit_run", args{"run_id": "taken"}, "COMMIT_REFUSED")
+	b.refuses("get_diff", args{"run_id": "taken", "offset": 1}, "offset needs a path")
+	b.refuses("get_diff", args{"run_id": "taken", "path": "missing"}, "is not in that diff")
 	b.refuses("add_note", args{"run_id": "taken", "text": ""}, "the note is empty")
 }
 
@@ -181,5 +190,5 @@ func TestBadConfig(t *testing.T) {
 	err := Serve(t.Context(), new(drivers).config(filepath.Join(t.TempDir(), "missing")))
 	is.True(err != nil && strings.Contains(err.Error(), "--root"))
 	err = Serve(t.Context(), Config{})
-	is.True(err != nil && strings.Contains(err.Error(), "Start and Continue"))
+	is.True(err != nil && strings.Contains(err.Error(), "needs Start"))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/matryer/is"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"go.uber.org/goleak"
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/adapters/fake"
@@ -18,7 +19,7 @@ import (
 // TestMain lets the test binary be a server: BINARY serve HOME ROOT.
 func TestMain(m *testing.M) {
 	if len(os.Args) != 4 || os.Args[1] != "serve" {
-		os.Exit(m.Run())
+		goleak.VerifyTestMain(m)
 	}
 	d := &drivers{life: context.Background(), opts: cueline.Options{Home: os.Args[2], Routing: routing.Default()}}
 	if err := Serve(d.life, d.config(os.Args[3])); err != nil {

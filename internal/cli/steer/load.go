@@ -103,9 +103,9 @@ func Project(run *cueline.State) string {
 	return run.Workdir
 }
 
-// IsLiveAgent reports whether a job is an agent that can be paused and redirected.
-func IsLiveAgent(run *cueline.State, job cueline.Job) bool {
-	if run.Routing == nil || job.Kind != controller.WorkerJob {
+// CanRedirect reports whether a job is a live agent that is at work or paused.
+func CanRedirect(run *cueline.State, job cueline.Job) bool {
+	if run.Routing == nil || run.Status.Final() || job.Kind != controller.WorkerJob || !job.Status.Active() && !job.Held {
 		return false
 	}
 	candidate, _ := run.Routing.Candidate(job.Spec.Lane, job.Candidate)
