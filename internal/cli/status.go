@@ -22,6 +22,10 @@ func (a *app) statusCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	return a.onRun(a.withJSON(cmd), func(ctx context.Context, state *cueline.State, _ []string) error {
+		state, err := a.runs().Load(ctx, state.RunID)
+		if err != nil {
+			return err
+		}
 		if a.json {
 			return a.out.PrintJSON(a.resultOf(ctx, outcome{state: state}))
 		}

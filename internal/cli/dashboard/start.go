@@ -12,9 +12,12 @@ import (
 // A Project is a folder in which the page can start a run.
 type Project struct {
 	Dir string
-	// Checks and Protect are those that a run there gets.
-	Checks  []cueline.Check
-	Protect []string
+	// Controller, Checks and Protect are those that a run there gets.
+	Controller string
+	Checks     []cueline.Check
+	Protect    []string
+	// Problem says why its settings cannot be read, if they cannot.
+	Problem string
 }
 
 // A Launch is the part of a new run that the page chooses.

@@ -140,8 +140,8 @@ func (s Setting) offers(flags *pflag.FlagSet, projects []Saved, user Saved) (off
 		}
 		offers = append(offers, offer{source: FromFlag, place: "--" + s.Name, values: values})
 	}
-	if text := strings.TrimSpace(os.Getenv(s.variable())); text != "" {
-		offers = append(offers, offer{source: FromEnv, place: s.variable(), values: s.split(text)})
+	if text := strings.TrimSpace(os.Getenv(s.Variable())); text != "" {
+		offers = append(offers, offer{source: FromEnv, place: s.Variable(), values: s.split(text)})
 	}
 	for _, group := range [][]Saved{projects, {user}} {
 		for _, saved := range group {

@@ -96,5 +96,10 @@ func (s Saved) Set(setting Setting, values ...string) error {
 	if err := disk.MkdirAll(s.dir); err != nil {
 		return err
 	}
+	if s.project != "" {
+		if err := disk.Write(filepath.Join(s.dir, folderFile), []byte(s.project)); err != nil {
+			return err
+		}
+	}
 	return disk.Write(s.path(setting), []byte(strings.Join(values, "\n")+"\n"))
 }

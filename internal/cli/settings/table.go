@@ -96,7 +96,8 @@ func (s Setting) Serves(controller string) bool {
 	return s.Controllers == nil || slices.Contains(s.Controllers, controller)
 }
 
-func (s Setting) variable() string {
+// Variable names the environment variable that gives the setting.
+func (s Setting) Variable() string {
 	return "CUELINE_" + strings.ToUpper(strings.ReplaceAll(s.Name, "-", "_"))
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/controller"
 	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/internal/git"
 	"github.com/cueline-go/cueline/internal/home"
 	"github.com/cueline-go/cueline/internal/secret"
 	"github.com/cueline-go/cueline/runner"
@@ -97,10 +98,14 @@ func Masker(run *cueline.State) *secret.Masker {
 // Project returns the user's own folder that a run is about. That is its workdir,
 // unless it works in a worktree.
 func Project(run *cueline.State) string {
-	if w := run.Worktree; w != nil {
-		return filepath.Join(w.Checkout, strings.TrimPrefix(run.Workdir, w.Root))
+	w, inWorktree := git.WorktreeAround(run.Workdir, run.Labels["cli.branch"]) // as release 1.0 recorded it
+	if run.Worktree != nil {
+		w, inWorktree = git.Worktree(*run.Worktree), true
 	}
-	return run.Workdir
+	if !inWorktree {
+		return run.Workdir
+	}
+	return filepath.Join(w.Checkout, strings.TrimPrefix(run.Workdir, w.Root))
 }
 
 // CanRedirect reports whether a job is a live agent that is at work or paused.
