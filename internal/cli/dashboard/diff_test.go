@@ -82,6 +82,8 @@ func TestWhoChangedWhatIsKeptApart(t *testing.T) {
 	b.see("#gates [data-tone=passed]", "failed before the run")
 	b.see("#round-1 .card", "The checks, before any change")
 	b.click(".context summary", "What the first prompt held")
+	b.see(".context li", "answer")
+	b.see(".context .reason", "starting tree")
 	b.click(".context details summary", "Its text")
 	b.see(".context pre", "on the starting tree")
 	b.see(".notice", "Between jobs: modified notes")

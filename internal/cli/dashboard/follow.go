@@ -96,7 +96,10 @@ func collect(ctx context.Context, events <-chan cueline.Event, history *transcri
 
 func (v runView) parts() []part {
 	var parts []part
-	for _, name := range []string{"run-head", "now", "note", "warnings", "timeline", "gates", "files", "git-activity", "facts", "changes", "receipt", "commit"} {
+	for _, name := range []string{
+		"run-head", "now", "note", "warnings", "timeline", "gates", "files", "git-activity", "facts", "chain-slot",
+		"changes", "receipt", "commit",
+	} {
 		parts = append(parts, part{name, name, v})
 	}
 	for _, round := range v.Rounds {

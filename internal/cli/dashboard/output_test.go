@@ -56,18 +56,18 @@ func TestOutputStandsStillWhileScrolledUp(t *testing.T) {
 	g.start("Print a lot.")
 	b := g.open("/runs/test")
 	b.click(".job summary", "print")
-	print := func(from int) {
+	printFrom := func(from int) {
 		for n := range 1000 {
 			fmt.Fprintf(say, "line %d %090d\n", from+n, 0)
 		}
 	}
-	print(1000)
+	printFrom(1000)
 	b.see(".output", "line 1999")
 	const view = `() => { const output = document.querySelector(".output"); return output.scrollTop + output.textContent }`
 	b.eval(`() => document.querySelector(".output").scrollTop = -2000`)
 	before := b.eval(view)
 
-	print(2000)
+	printFrom(2000)
 	b.see(".job h4", "the end of 202.0 kB")
 	g.True(b.eval(view) == before)
 	b.eval(`() => document.querySelector(".output").scrollTop = 0`)

@@ -125,9 +125,10 @@ func (v runView) HasOutputs() bool {
 }
 
 // CanUndo reports whether some change is still in place, and no driver is at work.
+// Checks' output does not count after an undo, which leaves that on purpose.
 func (v runView) CanUndo() bool {
 	inPlace := func(c controller.Change) bool {
-		return !slices.ContainsFunc(v.Undone.Files, func(undone controller.Change) bool { return undone.Path == c.Path })
+		return (!c.Output || v.Undone.Total == 0) && !slices.ContainsFunc(v.Undone.Files, func(undone controller.Change) bool { return undone.Path == c.Path })
 	}
 	return !v.Driven && v.BaseTree != "" && (slices.ContainsFunc(v.Changes.Files, inPlace) || v.Changes.Unknown != "" && v.Status.Final())
 }
