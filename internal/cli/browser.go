@@ -4,40 +4,10 @@ import (
 	"context"
 	"runtime"
 
-	"github.com/spf13/cobra"
-
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/adapters/chatgpt"
-	"github.com/cueline-go/cueline/adapters/command"
-	"github.com/cueline-go/cueline/adapters/openai"
-	"github.com/cueline-go/cueline/adapters/relay"
-	"github.com/cueline-go/cueline/internal/cli/argv"
 	"github.com/cueline-go/cueline/internal/cli/settings"
 )
-
-// An asker gets a turn's reply from the person at the terminal.
-type asker func(context.Context, cueline.Turn) (string, error)
-
-// browserFor returns the chosen controller, or says why it could not answer. A
-// new run first sees that the page is ready, so that it is never created in vain.
-func browserFor(ctx context.Context, o runSpec, seen watcher) (_ cueline.BrowserAdapter, release func(), err error) {
-	var browser cueline.BrowserAdapter
-	switch o.Chosen.Value("controller") {
-	case "command":
-		words, _ := argv.Split(o.Chosen.Value("controller-cmd"))
-		if len(words) == 0 {
-			return nil, nil, misusef(`the command controller needs --controller-cmd "PROGRAM ARGS"`)
-		}
-		browser, err = command.New(command.Options{Argv: words, Dir: o.Dir})
-	case "openai":
-		browser, err = openai.New(openai.Options{Model: o.Chosen.Value("model"), BaseURL: o.Chosen.Value("base-url")})
-	case "relay":
-		browser = relay.New(relay.Options{Ask: seen.ask})
-	default:
-		return pageFor(ctx, o, seen.warn)
-	}
-	return browser, func() {}, err
-}
 
 const attachWarning = "the browser of --attach is not protected: any program that can reach its debugging port, " +
 	"including a job or a check, can use your ChatGPT account"
@@ -68,32 +38,20 @@ func pageOptions(chosen settings.Choices) chatgpt.Options {
 	}
 }
 
-func (a *app) loginCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "login",
-		Short: "Sign in to ChatGPT, once, in cueline's own browser profile",
+func (a *app) loginToPage(ctx context.Context, chosen settings.Choices) error {
+	page, err := chatgpt.New(pageOptions(chosen))
+	if err != nil {
+		return err
 	}
-	pageSetting := func(s settings.Setting) bool {
-		return len(s.Controllers) == 1 && s.Serves("chatgpt") && s.Name != "headless"
+	defer page.Close()
+	switch {
+	case chosen.Value("attach") != "":
+		a.warn(attachWarning)
+		a.err.Println("Opening ChatGPT in that browser. Sign in there.")
+	case runtime.GOOS == "darwin":
+		a.err.Println("Opening ChatGPT. Sign in there if it asks you to, and then quit that browser with Command-Q.")
+	default:
+		a.err.Println("Opening ChatGPT. Sign in there if it asks you to, and then close the window.")
 	}
-	return a.withChoices(cmd, pageSetting, func(ctx context.Context, chosen settings.Choices) error {
-		page, err := chatgpt.New(pageOptions(chosen))
-		if err != nil {
-			return err
-		}
-		defer page.Close()
-		switch {
-		case chosen.Value("attach") != "":
-			a.err.Println("Warning: " + attachWarning + ".\nOpening ChatGPT in that browser. Sign in there.")
-		case runtime.GOOS == "darwin":
-			a.err.Println("Opening ChatGPT. Sign in there if it asks you to, and then quit that browser with Command-Q.")
-		default:
-			a.err.Println("Opening ChatGPT. Sign in there if it asks you to, and then close the window.")
-		}
-		if err := page.Login(ctx); err != nil {
-			return err
-		}
-		a.out.Println(`Signed in. Start a run with: cueline run "REQUEST"`)
-		return nil
-	})
+	return page.Login(ctx)
 }
