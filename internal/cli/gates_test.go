@@ -11,6 +11,7 @@ import (
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/controller"
+	"github.com/cueline-go/cueline/internal/cli/steer"
 	"github.com/cueline-go/cueline/routing"
 )
 
@@ -53,5 +54,5 @@ func TestAWorktreeOfRelease1IsKnownByItsLabel(t *testing.T) {
 	run := &cueline.State{Workdir: "/src/shop-cueline/w1/web", Labels: map[string]string{"cli.branch": "cueline/w1"}}
 	is := is.New(t)
 	is.Equal(*worktreeOf(run), controller.Worktree{Checkout: "/src/shop", Root: "/src/shop-cueline/w1", Branch: "cueline/w1"})
-	is.Equal(projectOf(run), "/src/shop/web")
+	is.Equal(steer.Project(run), "/src/shop/web")
 }

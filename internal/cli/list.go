@@ -11,6 +11,7 @@ import (
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/controller"
+	"github.com/cueline-go/cueline/internal/cli/steer"
 	"github.com/cueline-go/cueline/internal/cli/terminal"
 	"github.com/cueline-go/cueline/internal/cli/view"
 	"github.com/cueline-go/cueline/internal/display"
@@ -39,7 +40,7 @@ func listedOf(run cueline.Listing) listed {
 	if s == nil {
 		return listed{RunID: run.RunID, Status: unreadable, Code: coded(run.Err).Code, Message: coded(run.Err).Message}
 	}
-	l := listed{RunID: s.RunID, Status: s.Status, Driven: s.Driven, Round: s.Round, Request: s.Request, Workdir: s.Workdir, Project: projectOf(s), CreatedAt: s.CreatedAt, UpdatedAt: s.UpdatedAt}
+	l := listed{RunID: s.RunID, Status: s.Status, Driven: s.Driven, Round: s.Round, Request: s.Request, Workdir: s.Workdir, Project: steer.Project(s), CreatedAt: s.CreatedAt, UpdatedAt: s.UpdatedAt}
 	if s.Parent != nil {
 		l.Parent = s.Parent.RunID
 	}
@@ -81,7 +82,7 @@ func (a *app) printRuns(runs []cueline.Listing) {
 	rows := [][]string{{"RUN", "STATUS", "ROUND", "UPDATED", "PROJECT", "REQUEST"}}
 	for _, run := range runs {
 		if s := run.State; s != nil {
-			rows = append(rows, []string{s.RunID, view.Status(a.out, s), fmt.Sprint(s.Round), display.Ago(s.UpdatedAt), display.Line(names[projectOf(s)]), display.Headline(s.Request)})
+			rows = append(rows, []string{s.RunID, view.Status(a.out, s), fmt.Sprint(s.Round), display.Ago(s.UpdatedAt), display.Line(names[steer.Project(s)]), display.Headline(s.Request)})
 		} else {
 			rows = append(rows, []string{run.RunID, a.out.Paint(terminal.Red, string(unreadable)), "-", "-", "-", display.Line(run.Err.Error())})
 		}
@@ -94,10 +95,10 @@ func (a *app) printRuns(runs []cueline.Listing) {
 func projectNames(runs []cueline.Listing) map[string]string {
 	names, first := map[string]string{"": "-"}, map[string]string{}
 	for _, run := range runs {
-		if run.State == nil || names[projectOf(run.State)] != "" {
+		if run.State == nil || names[steer.Project(run.State)] != "" {
 			continue
 		}
-		dir := projectOf(run.State)
+		dir := steer.Project(run.State)
 		if other, taken := first[filepath.Base(dir)]; taken {
 			names[dir], names[other] = dir, other
 		} else {

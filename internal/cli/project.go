@@ -2,32 +2,23 @@ package cli
 
 import (
 	"context"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cueline-go/cueline"
+	"github.com/cueline-go/cueline/internal/cli/steer"
 	"github.com/cueline-go/cueline/internal/display"
 	"github.com/cueline-go/cueline/internal/git"
 	"github.com/cueline-go/cueline/internal/realpath"
 )
-
-// projectOf returns the folder in which a run was started. For a run in a worktree,
-// that is in the user's own checkout.
-func projectOf(run *cueline.State) string {
-	if w := worktreeOf(run); w != nil {
-		return filepath.Join(w.Checkout, git.Repo{Top: w.Root}.Prefix(run.Workdir))
-	}
-	return run.Workdir
-}
 
 // isOfThisProject reports whether a run worked in the current folder or above it, or
 // below it in the same git repository.
 func isOfThisProject(run *cueline.State) bool {
 	here := realpath.Of(".")
 	repo, inRepo := git.Around(here)
-	return run.Workdir != "" && slices.ContainsFunc([]string{run.Workdir, projectOf(run)}, func(dir string) bool {
+	return run.Workdir != "" && slices.ContainsFunc([]string{run.Workdir, steer.Project(run)}, func(dir string) bool {
 		if !realpath.Contains(dir, here) && (!inRepo || !realpath.Contains(here, dir)) {
 			return false
 		}
@@ -42,7 +33,7 @@ func (a *app) confirmProject(ctx context.Context, cmd *cobra.Command, name strin
 	if yes || name != latestRun || run.Workdir == "" || isOfThisProject(run) {
 		return nil
 	}
-	where := "the latest run, " + run.RunID + ", is of another project, " + display.Line(projectOf(run))
+	where := "the latest run, " + run.RunID + ", is of another project, " + display.Line(steer.Project(run))
 	if !a.interactive() {
 		a.warn(where)
 	} else if !a.confirm(ctx, "Careful: "+where+":\n  "+display.Headline(run.Request)+"\nGo on with that run?") {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/controller"
+	"github.com/cueline-go/cueline/internal/cli/steer"
 	"github.com/cueline-go/cueline/internal/display"
 	"github.com/cueline-go/cueline/internal/filetree"
 	"github.com/cueline-go/cueline/internal/git"
@@ -56,7 +57,7 @@ there is a conflict it changes nothing, and names the files.`,
 		if state.Status != cueline.Complete {
 			a.warn("run " + state.RunID + " is " + string(state.Status) + ", so its changes have not passed its checks")
 		}
-		a.printApplied(changes, "Applied to "+display.Line(projectOf(state))+", uncommitted:", "Your checkout has the run's changes already.")
+		a.printApplied(changes, "Applied to "+display.Line(steer.Project(state))+", uncommitted:", "Your checkout has the run's changes already.")
 		return nil
 	})
 }
