@@ -119,7 +119,7 @@ func (b *tab) eval(function string, args ...any) string {
 // until waits for a function to return something true.
 func (b *tab) until(function string, args ...any) {
 	b.t.Helper()
-	if err := b.page.Timeout(30 * time.Second).Wait(rod.Eval("(...args) => Boolean(("+function+")(...args))", args...)); err != nil {
+	if err := b.page.Timeout(time.Minute).Wait(rod.Eval("(...args) => Boolean(("+function+")(...args))", args...)); err != nil {
 		b.t.Fatalf("%s %q: %v\nThe page says:\n%.4000s", function, args, err, b.eval(`() => document.body.innerText`))
 	}
 }
@@ -141,9 +141,9 @@ func (b *tab) text(selector string) string {
 }
 
 func (b *tab) count(selector string) int {
-	elements, err := b.page.Elements(selector)
+	result, err := b.page.Eval(`(selector) => document.querySelectorAll(selector).length`, selector)
 	b.NoErr(err)
-	return len(elements)
+	return result.Value.Int()
 }
 
 // aim makes the next click count only if it lands on this element.

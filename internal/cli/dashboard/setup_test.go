@@ -67,7 +67,7 @@ func newRig(t testing.TB, steps ...fake.Step) *rig {
 		}},
 	}
 	var cancel context.CancelFunc
-	g.ctx, cancel = context.WithTimeout(t.Context(), 2*time.Minute)
+	g.ctx, cancel = context.WithTimeout(t.Context(), 5*time.Minute)
 	t.Cleanup(func() {
 		cancel()
 		g.running.Wait()

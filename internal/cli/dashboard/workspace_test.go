@@ -13,7 +13,7 @@ import (
 func TestStartFollowUpAndCommit(t *testing.T) {
 	g := newRig(t, fake.Finish("Add a greeting.", work("greet", "echo hello >greeting")), fake.Finish("Add a farewell.", work("part", "echo bye >farewell")))
 	g.commitAll("echo mine >notes")
-	g.sh("echo staged >>notes; git add notes")
+	g.sh("echo staged >>notes; git add notes; git branch taken")
 	g.opts.Policy.Checks = []cueline.Check{{Argv: []string{"test", "-s", "greeting"}}}
 	b := g.open("/")
 	b.click("button", "New run…")
@@ -35,12 +35,12 @@ func TestStartFollowUpAndCommit(t *testing.T) {
 	b.see("#chain-diff .ins", "hello")
 
 	b.click("#changes button", "Commit…")
-	b.fill("#commit input[name=branch]", "main")
+	b.fill("#commit input[name=branch]", "taken")
 	b.click("#commit button", "Commit")
-	b.see("#commit .fault", "main")
+	b.see("#commit .fault", "taken")
 	b.fill("#commit input[name=branch]", "-greeting")
 	b.click("#commit button", "Commit")
-	b.see(".message", "on main-greeting")
+	b.see(".message", "on taken-greeting")
 	g.Equal(g.sh("git show --format=%s --name-only; git status --short"), "Add a greeting\n\nfarewell\ngreeting\nM  notes\n")
 
 	b.click("nav a", "Conversation")

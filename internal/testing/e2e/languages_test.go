@@ -36,7 +36,7 @@ func pythonProject() map[string]string {
 }
 
 // A worker runs the tests too, and the checks write reports that nothing ignores.
-func TestRealProjectsCompleteTwiceWithTheirTestsProtected(t *testing.T) {
+func TestRealProjectsCompleteTwiceWithSavedChecks(t *testing.T) {
 	for name, c := range map[string]struct {
 		files                  map[string]string
 		source, check, protect string
