@@ -167,7 +167,9 @@ func (b *tab) click(selector, text string) {
 		element := b.see(selector, text)
 		_, err := element.Eval(aim)
 		b.NoErr(err)
-		b.NoErr(element.Click(proto.InputMouseButtonLeft, 1))
+		if err := element.Timeout(time.Minute).Click(proto.InputMouseButtonLeft, 1); err != nil {
+			b.t.Fatalf("cannot click %s %q, which something may cover: %v", selector, text, err)
+		}
 		if b.eval(`() => sessionStorage.hit`) == "true" {
 			return
 		}
