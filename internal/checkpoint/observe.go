@@ -17,6 +17,8 @@ type Look struct {
 	Author filetree.Author
 	// JobBegan is when the author's job started, if it is one.
 	JobBegan time.Time
+	// Again says that the author is a check whose last run changed more than its output.
+	Again bool
 	// FilesOnly is that of Options.
 	FilesOnly bool
 }
@@ -79,7 +81,9 @@ func (w *Folder) separate(ctx context.Context, look Look, step []objects.Delta, 
 		byRun[d.Path] = d
 	}
 	if look.Author == filetree.Check {
-		step = w.withoutOutputs(ctx, step, byRun)
+		if step, err = w.withoutOutputs(ctx, look, step, byRun); err != nil {
+			return err
+		}
 	}
 
 	w.mu.Lock()
@@ -156,6 +160,29 @@ func (w *Folder) compare(ctx context.Context, r *filetree.Report) error {
 		}
 	}
 	return err
+}
+
+// Import copies another run's history into this run's checkpoints, where Join needs
+// it. Only a run of format 1 has a repository of its own to copy from.
+func (w *Folder) Import(ctx context.Context, from *Folder, h filetree.History) error {
+	if from.store == w.store {
+		return nil
+	}
+	roots := []string{h.Start.Tree, h.OwnBase, h.Source, h.Latest.Tree}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.write(ctx, filelock.Shared, func() ([]string, error) {
+		var missing []objects.ID
+		for _, root := range roots {
+			if id, err := objects.ParseID(root); err == nil && !w.writer.Has(id) {
+				missing = append(missing, id)
+			}
+		}
+		if len(missing) == 0 {
+			return roots, nil
+		}
+		return roots, from.store.CopyTo(ctx, w.store, missing)
+	})
 }
 
 // Join returns the history of two runs as one, as if the later had gone on from the

@@ -55,6 +55,7 @@ func TestAFirstRunChoosesThePlan(t *testing.T) {
 		term.True(!strings.Contains(printed, token))
 	}
 
+	term.True(strings.Contains(term.piped("doctor", "--chrome", "./none"), "plan_sign_in\tok"))
 	term.True(strings.Contains(term.piped("logout"), "revoked"))
 	term.Equal(server.Counts().LiveSignIns, 0)
 	term.start("run", "Once more.")
@@ -68,7 +69,7 @@ func TestAFirstRunChoosesThePlan(t *testing.T) {
 func TestAFirstRunRemembersOnlyARouteThatWorks(t *testing.T) {
 	term, _ := newcomer(t, "", openaitest.Complete("Done."))
 	withKey := term.env
-	term.env = append(withKey, "OPENAI_API_KEY=", "OPENAI_BASE_URL=")
+	term.env = append(term.env, "OPENAI_API_KEY=", "OPENAI_BASE_URL=")
 	term.start("run", "Do it.")
 	term.expect("or 4: ")
 	term.send("3\n")

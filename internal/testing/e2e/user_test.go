@@ -43,6 +43,7 @@ func TestMain(m *testing.M) {
 
 const routingFile = `{"version": 1, "lanes": {
 	"sh":    {"candidates": [{"id": "shell", "argv": ["sh"], "task_input": "stdin"}]},
+	"edit":  {"candidates": [{"id": "edit", "builtin": "edit"}]},
 	"stdin": {"candidates": [{"id": "cat", "argv": ["cat"], "task_input": "stdin"}]},
 	"argv":  {"candidates": [{"id": "printf", "argv": ["printf", "%s", "{task}"]}]}}}`
 
@@ -166,7 +167,7 @@ func (d driver) await(text string) {
 
 // wait returns the exit status, once the command has ended by itself.
 func (d driver) wait() int {
-	for d.progress.Scan() { //nolint:revive // it only reads to the end
+	for d.progress.Scan() { // the pipe must be read to its end first
 	}
 	_ = d.Wait()
 	return d.ProcessState.ExitCode()
