@@ -60,7 +60,7 @@ func TestRealAgents(t *testing.T) {
 			is.True(strings.Contains(model.Requests()[0], "Hand a task to cueline"))
 
 			exe := filepath.Join(t.TempDir(), "it's here", "$(not run)", "cueline")
-			put(t, exe, "#!/bin/sh\n"+`[ "$1" = mcp ] && exec env >"$0.env"; `+cuelineEnv+"=1 exec "+shellquote.Join(os.Args[0])+` "$@"`)
+			put(t, exe, "#!/bin/sh\n"+`[ "$1" = mcp ] && { env >"$0.env"; exit; }; `+cuelineEnv+"=1 exec "+shellquote.Join(os.Args[0])+` "$@"`)
 			is.NoErr(os.Chmod(exe, 0o700))
 			run("/bin/sh", "-c", RegisterCommands(exe)[i])
 			config, err := os.ReadFile(filepath.Join(agentHome, a.config))
