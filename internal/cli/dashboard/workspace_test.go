@@ -43,6 +43,7 @@ func TestStartFollowUpAndCommit(t *testing.T) {
 	b.see(".message", "on taken-greeting")
 	g.Equal(g.sh("git show --format=%s --name-only; git status --short"), "Add a greeting\n\nfarewell\ngreeting\nM  notes\n")
 
+	b.click(".message [data-dismiss]", "")
 	b.click("nav a", "Conversation")
 	b.click("#chain a", "Greet.")
 	b.see("#chain a", "Also say goodbye.")
