@@ -93,6 +93,17 @@ func Redo(ctx context.Context, runID string, opts Options) (Changes, error) {
 	return config.Redo(ctx, runID)
 }
 
+// Undone returns what [Undo] has changed and [Redo] has not brought back, which the
+// log of a finished run cannot say. An undo no longer counts once a later job has
+// changed the workspace.
+func Undone(ctx context.Context, runID string, opts Options) (Changes, error) {
+	config, err := opts.config()
+	if err != nil {
+		return Changes{}, err
+	}
+	return config.Undone(ctx, runID)
+}
+
 // CanRedo reports whether an [Undo] of the run has not been redone. The run then holds
 // the only copy of what was undone, which [Delete] would destroy.
 func CanRedo(ctx context.Context, runID string, opts Options) (bool, error) {

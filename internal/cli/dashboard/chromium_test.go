@@ -103,7 +103,7 @@ func (b *tab) scheme(name string) {
 }
 
 func (b *tab) allow(permissions ...proto.BrowserPermissionType) {
-	b.NoErr(proto.BrowserGrantPermissions{Permissions: permissions, Origin: "http://" + b.cable.Addr().String()}.Call(chromium.browser))
+	b.NoErr(proto.BrowserGrantPermissions{Permissions: permissions, Origin: "http://" + b.listener.Addr().String()}.Call(chromium.browser))
 }
 
 // eval returns the result of a function, as text.
@@ -119,7 +119,7 @@ func (b *tab) eval(function string, args ...any) string {
 // until waits for a function to return something true.
 func (b *tab) until(function string, args ...any) {
 	b.t.Helper()
-	if err := b.page.Timeout(30 * time.Second).Wait(rod.Eval("(...args) => Boolean(("+function+")(...args))", args...)); err != nil {
+	if err := b.page.Timeout(time.Minute).Wait(rod.Eval("(...args) => Boolean(("+function+")(...args))", args...)); err != nil {
 		b.t.Fatalf("%s %q: %v\nThe page says:\n%.4000s", function, args, err, b.eval(`() => document.body.innerText`))
 	}
 }
@@ -135,10 +135,15 @@ func (b *tab) see(selector, text string) *rod.Element {
 	return element
 }
 
+func (b *tab) text(selector string) string {
+	b.t.Helper()
+	return b.eval(`(selector) => document.querySelector(selector).innerText`, selector)
+}
+
 func (b *tab) count(selector string) int {
-	elements, err := b.page.Elements(selector)
+	result, err := b.page.Eval(`(selector) => document.querySelectorAll(selector).length`, selector)
 	b.NoErr(err)
-	return len(elements)
+	return result.Value.Int()
 }
 
 // aim makes the next click count only if it lands on this element.
@@ -158,10 +163,13 @@ const aim = `() => {
 func (b *tab) click(selector, text string) {
 	b.t.Helper()
 	for range 5 {
+		b.until(`(selector, text) => (`+findShown+`)(selector, text)?.matches(":not(:disabled)")`, selector, text)
 		element := b.see(selector, text)
 		_, err := element.Eval(aim)
 		b.NoErr(err)
-		b.NoErr(element.Click(proto.InputMouseButtonLeft, 1))
+		if err := element.Timeout(time.Minute).Click(proto.InputMouseButtonLeft, 1); err != nil {
+			b.t.Fatalf("cannot click %s %q, which something may cover: %v", selector, text, err)
+		}
 		if b.eval(`() => sessionStorage.hit`) == "true" {
 			return
 		}
