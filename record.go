@@ -93,25 +93,15 @@ func Redo(ctx context.Context, runID string, opts Options) (Changes, error) {
 	return config.Redo(ctx, runID)
 }
 
-// Undone returns what [Undo] has changed and [Redo] has not brought back, which the
-// log of a finished run cannot say. An undo no longer counts once a later job has
-// changed the workspace.
-func Undone(ctx context.Context, runID string, opts Options) (Changes, error) {
+// Undone returns what [Undo] has changed since a job last changed the workspace, which
+// the log of a finished run cannot say. canRedo is set while any undo has not been
+// redone: the run then holds the only copy of something, which [Delete] would destroy.
+func Undone(ctx context.Context, runID string, opts Options) (_ Changes, canRedo bool, _ error) {
 	config, err := opts.config()
 	if err != nil {
-		return Changes{}, err
+		return Changes{}, false, err
 	}
 	return config.Undone(ctx, runID)
-}
-
-// CanRedo reports whether an [Undo] of the run has not been redone. The run then holds
-// the only copy of what was undone, which [Delete] would destroy.
-func CanRedo(ctx context.Context, runID string, opts Options) (bool, error) {
-	config, err := opts.config()
-	if err != nil {
-		return false, err
-	}
-	return config.CanRedo(ctx, runID)
 }
 
 // Delete removes a final run's log and checkpoints, and its jobs' files if the

@@ -37,12 +37,12 @@ func TestUndoAsksAboutWhatMayBeTheUsersAndKeepsIt(t *testing.T) {
 		_, err = g.undo(cueline.UndoScope{Confirmed: true})
 		g.NoErr(err)
 		g.Equal(g.read("notes"), "mine\n")
-		kept, err := cueline.CanRedo(t.Context(), "test", g.opts)
+		_, kept, err := cueline.Undone(t.Context(), "test", g.opts)
 		g.True(kept && err == nil)
 		_, err = cueline.Redo(t.Context(), "test", g.opts)
 		g.NoErr(err)
 		g.Equal(g.read("notes"), "mine\nuser\n")
-		kept, err = cueline.CanRedo(t.Context(), "test", g.opts)
+		_, kept, err = cueline.Undone(t.Context(), "test", g.opts)
 		g.True(!kept && err == nil)
 	}
 }
@@ -73,7 +73,7 @@ func TestTheControllerIsToldOfAnUndo(t *testing.T) {
 func TestUndoneSaysWhatAnUndoHasTakenBack(t *testing.T) {
 	g := onDisk(t, fake.Dispatch(work("first", "touch a")), fake.Finish("Done.", work("second", "touch b"), after(work("third", "touch c"), "second")))
 	undone := func() string {
-		changes, err := cueline.Undone(t.Context(), "test", g.opts)
+		changes, _, err := cueline.Undone(t.Context(), "test", g.opts)
 		g.NoErr(err)
 		return fmt.Sprint(changes.Files)
 	}

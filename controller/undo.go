@@ -133,11 +133,12 @@ func (c Config) Redo(ctx context.Context, runID string) (Changes, error) {
 	})
 }
 
-// Undone returns what Undo has changed since a job last changed the workspace.
-func (c Config) Undone(ctx context.Context, runID string) (Changes, error) {
+// Undone returns what Undo has changed since a job last changed the workspace,
+// and whether Redo has anything to bring back.
+func (c Config) Undone(ctx context.Context, runID string) (_ Changes, canRedo bool, _ error) {
 	r, err := c.load(ctx, runID, noViews, nil)
 	if err != nil {
-		return Changes{}, storeFailure(runID, err)
+		return Changes{}, false, storeFailure(runID, err)
 	}
 	var lastWrite time.Time
 	for _, job := range r.State().Jobs {
@@ -145,20 +146,12 @@ func (c Config) Undone(ctx context.Context, runID string) (Changes, error) {
 			lastWrite = job.StartedAt
 		}
 	}
-	changes, err := c.openDisk(r.Setup()).Undone(lastWrite)
+	files := c.openDisk(r.Setup())
+	changes, err := files.Undone(lastWrite)
 	if err != nil {
-		return Changes{}, core.Failure(CodeCheckpointFailed, "use git status instead", "cannot read the record of an undo: %w", err)
+		return Changes{}, false, core.Failure(CodeCheckpointFailed, "use git status instead", "cannot read the record of an undo: %w", err)
 	}
-	return core.Listed(changes, core.ValidText), nil
-}
-
-// CanRedo reports whether the run keeps something that an undo took away.
-func (c Config) CanRedo(ctx context.Context, runID string) (bool, error) {
-	r, err := c.load(ctx, runID, noViews, nil)
-	if err != nil {
-		return false, storeFailure(runID, err)
-	}
-	return needCheckpoints(r) == nil && c.openDisk(r.Setup()).Undos() > 0, nil
+	return core.Listed(changes, core.ValidText), needCheckpoints(r) == nil && files.Undos() > 0, nil
 }
 
 // changeWorkspace calls change while no driver has the run and no job writes. If

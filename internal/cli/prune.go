@@ -143,7 +143,7 @@ func (a *app) withoutNeeded(ctx context.Context, runs []*cueline.State, how prun
 func (a *app) whyNeeded(ctx context.Context, runs []*cueline.State, keepUndone bool) (map[string]string, error) {
 	needed, going := map[string]string{}, map[string]bool{}
 	for _, run := range runs {
-		undone, err := cueline.CanRedo(ctx, run.RunID, a.options)
+		_, undone, err := cueline.Undone(ctx, run.RunID, a.options)
 		if err != nil {
 			return nil, err
 		}

@@ -65,7 +65,7 @@ func (s *Server) undone(ctx context.Context, state *cueline.State) cueline.Chang
 	if state.Driven || state.BaseTree == "" {
 		return cueline.Changes{}
 	}
-	changes, err := cueline.Undone(ctx, state.RunID, s.runs.Options)
+	changes, _, err := cueline.Undone(ctx, state.RunID, s.runs.Options)
 	if err != nil {
 		changes.Unknown = explain(err)
 	}

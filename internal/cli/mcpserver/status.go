@@ -83,7 +83,7 @@ func (s *server) runStatus(ctx context.Context, in statusInput) (status, error) 
 	if err != nil || run.Driven || run.Changes.Total == 0 {
 		return out, err
 	}
-	undone, err := cueline.Undone(ctx, in.RunID, s.Runs.Options)
+	undone, _, err := cueline.Undone(ctx, in.RunID, s.Runs.Options)
 	out.FilesUndone = undone.Total
 	return out, err
 }
