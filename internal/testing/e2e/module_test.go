@@ -49,20 +49,16 @@ func TestGoInstallWorksFromAClone(t *testing.T) {
 	t.Parallel()
 	is, root, dir := is.New(t), testenv.Root(t), t.TempDir()
 	head, err := exec.Command("git", "-C", root, "rev-parse", "HEAD").Output()
-	if err != nil {
-		testenv.Missing(t, "a git checkout")
+	if err != nil || os.Getenv("CI") == "" || testing.Short() {
+		t.Skip("it needs a git checkout, and runs only in CI, since it leaves a copy in Go's module cache")
 	}
-	// The module cache is a new one, so that no build of a commit stays in the user's.
-	// Their downloads serve as its proxy.
-	downloads := filepath.Join(strings.TrimSpace(goTool(t, root, "env", "GOMODCACHE")), "cache", "download")
-	install := exec.Command("go", "install", "-trimpath", module+"/cmd/cueline@"+strings.TrimSpace(string(head)))
-	install.Dir, install.Env = dir, append(os.Environ(),
-		"GOBIN="+dir, "GOMODCACHE="+filepath.Join(dir, "modules"), "GOFLAGS=-modcacherw", "GOPROXY=file://"+downloads, "GOSUMDB=off", "GOPRIVATE="+module,
+	install := exec.Command("go", "install", module+"/cmd/cueline@"+strings.TrimSpace(string(head)))
+	install.Dir, install.Env = dir, append(os.Environ(), "GOBIN="+dir, "GOPRIVATE="+module,
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url."+root+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+module)
 	if out, err := install.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	version, err := exec.Command(filepath.Join(dir, "cueline"), "version").Output()
 	is.NoErr(err)
-	is.True(strings.Contains(string(version), "1."))
+	is.True(strings.HasPrefix(string(version), "1."))
 }
