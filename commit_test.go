@@ -73,7 +73,7 @@ func TestCommitCoversAChainWhetherOrNotItsStartIsCommitted(t *testing.T) {
 		if commitFirst {
 			g.sh("git add -A; git commit -qm 'By hand'")
 		}
-		g.completes(g.followUp("test", "child", "More."))
+		g.completes(g.followUp("child", "More."))
 		_, err := g.commit("child", cueline.CommitOptions{})
 		g.NoErr(err)
 		g.Equal(g.sh("git status --short; git show HEAD:a HEAD:b"), "0\n1\n2\n1\n")

@@ -99,8 +99,8 @@ func TestAQuestionPausesUntilANoteAnswersIt(t *testing.T) {
 	g.holds(g.prompt(2), "QUESTIONS_DENIED")
 }
 
-func (g *rig) followUp(parent, id, request string) (*cueline.State, error) {
-	return cueline.FollowUp(g.t.Context(), parent, request, cueline.Options{Home: g.opts.Home, Browser: g.opts.Browser, RunID: id})
+func (g *rig) followUp(id, request string) (*cueline.State, error) {
+	return cueline.FollowUp(g.t.Context(), "test", request, cueline.Options{Home: g.opts.Home, Browser: g.opts.Browser, RunID: id})
 }
 
 func TestAFollowUpKeepsTheConversationAndTheGates(t *testing.T) {
@@ -110,7 +110,7 @@ func TestAFollowUpKeepsTheConversationAndTheGates(t *testing.T) {
 	parent := g.completes(g.start())
 	g.write("notes", "mine\n")
 	request := "Also export it. " + strings.Repeat("Please. ", 50)
-	child := g.completes(g.followUp("test", "child", request))
+	child := g.completes(g.followUp("child", request))
 	g.Equal(*child.Parent, controller.Parent{RunID: "test", Head: parent.Head.Hash})
 	g.Equal(child.Round, 2) // the check refused the first try
 	turn := g.browser.Turns()[2]
@@ -126,17 +126,17 @@ func TestAFollowUpKeepsTheConversationAndTheGates(t *testing.T) {
 	g.Equal(changes.String(), "modified answer (+1 -1), added export (+1 -0)")
 	g.holds(patch.String(), "-41\n+42")
 
-	g.completes(g.followUp("test", "sibling", "Something else."))
+	g.completes(g.followUp("sibling", "Something else."))
 	g.holds(g.prompt(5), `The user asked: "Fix the project.". That run ended as complete: "Fixed."`)
 }
 
 func TestAFollowUpCannotLaunderAChangeToAProtectedPath(t *testing.T) {
 	g := gated(t, fake.Dispatch(work("cheat", "echo true >tests/run.sh")), fake.Blocked("Caught."), fake.Blocked("Still no."))
 	g.ends(cueline.Blocked)(g.start())
-	g.Equal(refusal(g.followUp("test", "child", "Try again.")), controller.CodeFollowUpRefused)
+	g.Equal(refusal(g.followUp("child", "Try again.")), controller.CodeFollowUpRefused)
 	_, err := g.undo(cueline.UndoScope{})
 	g.NoErr(err)
-	g.ends(cueline.Blocked)(g.followUp("test", "child", "Try again."))
+	g.ends(cueline.Blocked)(g.followUp("child", "Try again."))
 }
 
 func TestARunKeepsItsEnvironmentWhereverItIsContinued(t *testing.T) {

@@ -72,7 +72,7 @@ func (m Interrupt) event(r *core.Run) (core.Payload, error) { return r.Interrupt
 // [GateGit] names them. Git will run those programs, so read them first.
 type AcceptGit struct{}
 
-func (AcceptGit) event(r *core.Run) (core.Payload, error) { return r.AcceptGit(), nil }
+func (AcceptGit) event(r *core.Run) (core.Payload, error) { return r.AcceptGit(), nil } //nolint:unparam // the interface has the error
 
 // revision puts a new note into the prompt that waits to be carried by hand.
 type revision struct{}

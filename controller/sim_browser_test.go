@@ -151,7 +151,7 @@ func (w *world) followsUnknownJob(jobs []envelope.JobSpec) bool {
 	return slices.ContainsFunc(jobs, func(j envelope.JobSpec) bool { return slices.ContainsFunc(j.After, unknown) })
 }
 
-// decide follows the script, and then waits, mends and completes.
+// decide follows the script, and then waits, fixes and completes.
 func (w *world) decide(o envelope.Observation, prompt string) envelope.Command {
 	active := false
 	for _, j := range o.Jobs {

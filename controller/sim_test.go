@@ -126,7 +126,7 @@ func scenarios() *rapid.Generator[scenario] {
 			SecondCrash: oneOf(t, 0, 0, 2, 3, 5, 8),
 			Cut:         rapid.IntRange(0, 20).Draw(t, "cut"),
 		}
-		if flip("check") || flip("check") {
+		if oneOf(t, true, true, true, false) {
 			s.Policy.Checks = []controller.Check{{Name: "tests", Argv: []string{"test"}}, {Path: "fixed"}}
 		}
 		if flip("review") {

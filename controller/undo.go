@@ -55,7 +55,7 @@ func (c Config) Undo(ctx context.Context, runID string, scope UndoScope) (Change
 			}
 		}
 		changes := core.Listed(plan.Changes, core.ValidText)
-		changes.Notes = append(notes, plan.Limits...)
+		changes.Notes = slices.Concat(notes, plan.Limits)
 		return changes, files.Undo(ctx, plan)
 	})
 }

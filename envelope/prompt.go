@@ -78,11 +78,13 @@ func (p Prompt) render(jobs []JobReport) string {
 	if p.Context != "" { // so that the context is read with the request in mind
 		fmt.Fprintf(&out, "In short, the user asks: %s\n\n", disarm(encode(shorten(o.UserRequest, 2*requestOpening)), "&lt;"))
 	}
-	if p.Briefing != nil {
+	switch {
+	case p.Briefing != nil:
 		fmt.Fprintf(&out, "%s\n## Example\n\n%s\n\n", disarm(p.Briefing.rules(), "&lt;"), p.Briefing.example(o.Identity))
-	} else if !p.FollowUp && p.Plain {
+	case p.FollowUp:
+	case p.Plain:
 		o.UserRequest = shorten(o.UserRequest, 5*requestOpening)
-	} else if !p.FollowUp {
+	default:
 		o.UserRequest = shorten(o.UserRequest, requestOpening)
 	}
 	if p.Context != "" {

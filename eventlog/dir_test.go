@@ -50,7 +50,7 @@ func TestALogGoesOn(t *testing.T) {
 			d, path := dirWith(t, test.kept+test.torn)
 			events, err := d.Read(t.Context(), "run", 0)
 			is.NoErr(err)
-			is.Equal(contents(path), test.kept+test.torn) // a reader mends nothing
+			is.Equal(contents(path), test.kept+test.torn) // a reader repairs nothing
 			more, _ := chainOf(events[1].Head(), 1, "b")
 			is.NoErr(d.Append(t.Context(), "run", more))
 			events, err = NewDir(d.home).Read(t.Context(), "run", 0)

@@ -65,7 +65,7 @@ func TestTheDocsTranscriptsAreReal(t *testing.T) {
 		text, err := os.ReadFile(path)
 		u.NoErr(err)
 		u.True(block.Match(text))
-		real := block.ReplaceAllStringFunc(string(text), func(shown string) (ran string) {
+		actual := block.ReplaceAllStringFunc(string(text), func(shown string) (ran string) {
 			for _, command := range prompt.FindAllStringSubmatch(shown, -1) {
 				ran += command[0] + "\n" + shell(command[1])
 			}
@@ -75,7 +75,7 @@ func TestTheDocsTranscriptsAreReal(t *testing.T) {
 			return ran
 		})
 		if *update {
-			u.NoErr(os.WriteFile(path, []byte(real), 0o644))
+			u.NoErr(os.WriteFile(path, []byte(actual), 0o644))
 		}
 	}
 }
