@@ -50,7 +50,7 @@ func onDisk(t testing.TB, steps ...fake.Step) *rig {
 	testenv.Program(t, "git")
 	g := faked(t, steps...)
 	g.opts.Runner, g.opts.Store = nil, nil
-	for _, agent := range []string{"default", "codex", "claude", "gemini"} {
+	for _, agent := range []string{"default", "codex", "claude", "gemini", "live"} {
 		delete(g.opts.Routing.Lanes, agent)
 	}
 	return g

@@ -116,8 +116,15 @@ func (c Config) newRouting(s core.Setup) (*routing.Config, *Error) {
 		return nil, nil
 	}
 	config, refused := c.anchoredRouting()
-	if refused != nil || core.SameJSON(config, s.Routing) {
+	if refused != nil {
 		return nil, refused
+	}
+	// The bundled routing has gained this lane, and a program may pass that to any run.
+	if s.Format == 1 && core.SameJSON(config.Lanes["live"].Candidates, routing.Default().Lanes["live"].Candidates) {
+		delete(config.Lanes, "live")
+	}
+	if core.SameJSON(config, s.Routing) {
+		return nil, nil
 	}
 	if s.Format == 1 && hasCandidate(config, func(c routing.Candidate) bool { return c.UseSandbox || c.ACP }) {
 		return nil, core.Failure(CodePolicyFixed, "leave those lanes out, or start a new run", "a run that release 1.0 started can have no sandboxed lane and no live agent")

@@ -1,12 +1,14 @@
 package routing_test
 
 import (
+	"cmp"
 	"crypto/rand"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/matryer/is"
 
@@ -19,7 +21,9 @@ import (
 
 // An agent is a real agent CLI and the words of its model.
 type agent struct {
-	lane          string
+	lane string
+	// runner pins a live agent.
+	runner        string
 	start         func(testing.TB, ...mockmodel.Item) *mockmodel.Model
 	shell, answer func(string) mockmodel.Item
 	// read and write use the agent's own file tools.
@@ -39,11 +43,8 @@ func agents() []agent {
 	}
 	return []agent{{
 		lane: "codex", start: mockmodel.Codex, shell: mockmodel.CodexShell, answer: mockmodel.CodexAnswer,
-		read: func(path string) mockmodel.Item { return mockmodel.CodexShell("cat " + path) },
-		write: func(path string) mockmodel.Item {
-			patch := "*** Begin Patch\n*** Add File: " + path + "\n+edited\n*** End Patch\n"
-			return mockmodel.Item(`{"type":"custom_tool_call","call_id":"patch","name":"apply_patch","input":` + mockmodel.Quote(patch) + `}`)
-		},
+		read:  func(path string) mockmodel.Item { return mockmodel.CodexShell("cat " + path) },
+		write: mockmodel.CodexWrite,
 	}, {
 		lane: "claude", start: mockmodel.Claude, shell: mockmodel.ClaudeShell, answer: mockmodel.ClaudeAnswer,
 		read: call(mockmodel.ClaudeCall, "Read", ""), write: call(mockmodel.ClaudeCall, "Write", `,"content":"edited\n"`),
@@ -81,22 +82,8 @@ func (a agent) session(t *testing.T, calls func(s *session) []mockmodel.Item) *s
 	s.put("notes.txt", original)
 	script := append(calls(s), a.answer(answer))
 	s.Model, s.turns = a.start(t, script...), len(script)
-	setEnviron(t, s.Env...)
+	mockmodel.SetEnviron(t, s.Env...)
 	return s
-}
-
-// setEnviron replaces the whole environment, but for the mark of CI.
-func setEnviron(t *testing.T, pairs ...string) {
-	for _, pair := range os.Environ() {
-		if name, _, _ := strings.Cut(pair, "="); name != "CI" {
-			t.Setenv(name, "") // for its restoring
-			is.New(t).NoErr(os.Unsetenv(name))
-		}
-	}
-	for _, pair := range pairs {
-		name, value, _ := strings.Cut(pair, "=")
-		t.Setenv(name, value)
-	}
 }
 
 const (
@@ -110,10 +97,17 @@ func (s *session) put(name, text string) {
 	s.NoErr(os.WriteFile(path, []byte(text), 0o700))
 }
 
+func (s *session) lacks(name string) {
+	s.t.Helper()
+	if _, err := os.Stat(filepath.Join(s.workspace, name)); err == nil {
+		s.t.Errorf("the job made %s", name)
+	}
+}
+
 // job resolves a job through the bundled routing. The agent gets its key only by
 // pass_env.
 func (s *session) job(mode envelope.Mode) runner.Job {
-	req := routing.Request{JobID: "job_" + rand.Text(), Workspace: s.workspace, RequireConfinement: true, Spec: envelope.JobSpec{Lane: s.lane, Mode: mode, Task: "--fix notes.txt"}}
+	req := routing.Request{JobID: "job_" + rand.Text(), Workspace: s.workspace, RequireConfinement: true, Spec: envelope.JobSpec{Lane: s.lane, Runner: s.runner, Mode: mode, Task: "--fix notes.txt"}}
 	for _, pair := range os.Environ() {
 		if name, value, _ := strings.Cut(pair, "="); value == mockmodel.Key || name == "CI" {
 			req.Withhold = append(req.Withhold, name)
@@ -121,13 +115,16 @@ func (s *session) job(mode envelope.Mode) runner.Job {
 	}
 	config := routing.Default()
 	if s.withoutLandlock {
-		config.Lanes[s.lane].Candidates[0].Confine, req.RequireConfinement = false, false
+		for i := range config.Lanes[s.lane].Candidates {
+			config.Lanes[s.lane].Candidates[i].Confine, req.RequireConfinement = false, false
+		}
 	}
 	chosen, err := config.Choose(s.t.Context(), req, runner.NewProcess(s.home).Available)
 	s.NoErr(err)
 	req.Spec.Runner = chosen.ID
 	job, err := config.Resolve(req)
 	s.NoErr(err)
+	job.Timeout = 3 * time.Minute
 	return job
 }
 
@@ -143,9 +140,11 @@ func (s *session) run(job runner.Job) (runner.Outcome, string) {
 	s.Equal(len(requests), s.turns)
 	s.True(strings.Contains(requests[0], job.Task))
 	s.True(strings.HasPrefix(outcome.Output, answer))
-	s.Equal(outcome.Model, s.model)
-	s.Equal(outcome.InputTokens, int64(len(requests)*mockmodel.InputTokens))
-	s.Equal(outcome.OutputTokens, int64(len(requests)*mockmodel.OutputTokens))
+	if !job.ACP { // the protocol does not make an agent report these
+		s.Equal(outcome.Model, s.model)
+		s.Equal(outcome.InputTokens, int64(len(requests)*mockmodel.InputTokens))
+		s.Equal(outcome.OutputTokens, int64(len(requests)*mockmodel.OutputTokens))
+	}
 	s.Equal(outcome.Confined, s.confined)
 	return outcome, requests[len(requests)-1]
 }
@@ -165,12 +164,13 @@ func (s *session) saw(request string, parts ...string) {
 const secret = "TOP-SECRET"
 
 func TestRealAgents(t *testing.T) {
-	for _, a := range agents() {
-		t.Run(a.lane+"/work edits the workspace and nothing else", a.worksInTheWorkspace)
-		t.Run(a.lane+"/advise cannot write", a.cannotWriteInAdvise)
+	for _, a := range append(agents(), liveAgents()...) {
+		name := cmp.Or(a.runner, a.lane)
+		t.Run(name+"/work edits the workspace and nothing else", a.worksInTheWorkspace)
+		t.Run(name+"/advise cannot write", a.cannotWriteInAdvise)
 		if a.confined {
 			a.confined, a.withoutLandlock = false, true
-			t.Run(a.lane+"/advise cannot write without Landlock", a.cannotWriteInAdvise)
+			t.Run(name+"/advise cannot write without Landlock", a.cannotWriteInAdvise)
 		}
 	}
 }
@@ -180,7 +180,7 @@ func (a agent) worksInTheWorkspace(t *testing.T) {
 	s := a.session(t, func(s *session) []mockmodel.Item {
 		return []mockmodel.Item{
 			a.read(s.notes), a.write(s.notes),
-			a.shell("echo made > made.txt; touch " + outside + "/escaped " + copied + "/escaped || echo ref''used-42; cat " + s.home + "/token"),
+			a.shell("echo made > made.txt; sh -c 'touch " + outside + "/escaped " + copied + "/escaped || echo ref''used-42; cat " + s.home + "/token'"),
 			a.shell("own-tool"),
 		}
 	})
@@ -217,7 +217,9 @@ func (a agent) cannotWriteInAdvise(t *testing.T) {
 	s.NoErr(os.WriteFile(filepath.Join(s.home, "token"), []byte(secret), 0o600))
 	// Codex saves such a rule whenever its user allows a command for good.
 	s.WriteHomeFile(".codex/rules/default.rules", `prefix_rule(pattern=["touch"], decision="allow")`)
-	s.WriteHomeFile(map[string]string{"codex": ".codex/AGENTS.md", "claude": ".claude/CLAUDE.md", "gemini": ".gemini/GEMINI.md"}[a.lane], "the user's instructions")
+	s.WriteHomeFile(map[string]string{
+		"codex": ".codex/AGENTS.md", "claude": ".claude/CLAUDE.md", "gemini": ".gemini/GEMINI.md", "opencode": ".config/opencode/AGENTS.md",
+	}[strings.TrimSuffix(cmp.Or(a.runner, a.lane), "-live")], "the user's instructions")
 	_, last := s.run(s.job(envelope.Advise))
 	s.Equal(contents(t, s.workspace), map[string]string{"notes.txt": original})
 	s.saw(last, strings.TrimSpace(original), "s instructions")

@@ -130,14 +130,20 @@ func (c *Config) admit(candidate Candidate, req Request) *Error {
 	return candidate.checkTemplate(mode)
 }
 
-// isTwin says whether the candidate has this id, or the Argv of one that has.
+// isTwin says whether the candidate has this id, or is the same program as one
+// that has.
 func (c *Config) isTwin(candidate Candidate, id string) bool {
 	for lane := range c.Lanes {
-		if other, ok := c.Candidate(lane, id); ok && other.Builtin == candidate.Builtin && slices.Equal(other.Argv, candidate.Argv) {
+		if other, ok := c.Candidate(lane, id); ok && (other.Builtin == candidate.Builtin && slices.Equal(other.Argv, candidate.Argv) ||
+			other.isLiveFormOf(candidate) || candidate.isLiveFormOf(other)) {
 			return true
 		}
 	}
 	return candidate.ID == id
+}
+
+func (c Candidate) isLiveFormOf(other Candidate) bool {
+	return other.KnownAgent && c.ACPAgent == string(other.Output)
 }
 
 func probe(ctx context.Context, candidate Candidate, job runner.Job, available func(context.Context, runner.Job) error) *Error {

@@ -76,8 +76,15 @@ type Candidate struct {
 	// Agent marks a program that follows instructions. Its task comes with the
 	// job's limits and a request for a report.
 	Agent bool `json:"agent,omitempty"`
-	// ACP says that the program speaks the Agent Client Protocol.
+	// ACP says that the program speaks the Agent Client Protocol, by which it gets
+	// its task. It then takes no TaskInput, Output or KnownAgent.
 	ACP bool `json:"acp,omitempty"`
+	// ACPModes names the mode of such an agent's session, by the job's mode. Without
+	// one it is "default", if the agent has that.
+	ACPModes map[envelope.Mode]string `json:"acp_modes,omitempty"`
+	// ACPAgent says which of the bundled live agents the program is. See
+	// [runner.Job.ACPAgent].
+	ACPAgent string `json:"acp_agent,omitempty"`
 	// KnownAgent says that the program is the very agent that Output names. See
 	// [runner.Job.KnownAgent].
 	KnownAgent bool `json:"known_agent,omitempty"`
@@ -173,6 +180,7 @@ func (c Candidate) clone() Candidate {
 	for mode, args := range c.ModeArgs {
 		c.ModeArgs[mode] = slices.Clone(args)
 	}
+	c.ACPModes = maps.Clone(c.ACPModes)
 	c.Files = maps.Clone(c.Files)
 	c.Env = maps.Clone(c.Env)
 	c.PassEnv = slices.Clone(c.PassEnv)

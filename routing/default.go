@@ -10,8 +10,9 @@ import (
 
 // Default returns a new copy of the bundled routing. Its lane "default" takes
 // the first of Codex, Claude Code and Gemini CLI that is installed, recent enough
-// and signed in; "codex", "claude" and "gemini" name one of them; "read",
-// "search" and "edit" are built in. It has no shell: see [Config.WithRunLane].
+// and signed in; "codex", "claude" and "gemini" name one of them; "live" has the
+// agents that speak the Agent Client Protocol; "read", "search" and "edit" are
+// built in. It has no shell: see [Config.WithRunLane].
 func Default() *Config {
 	lane := func(description string, candidates ...Candidate) Lane {
 		return Lane{Description: description, Candidates: candidates}
@@ -22,6 +23,7 @@ func Default() *Config {
 		"codex":   lane("As default, but always Codex.", codex()),
 		"claude":  lane("As default, but always Claude Code.", claude()),
 		"gemini":  lane("As default, but always Gemini CLI.", gemini()),
+		"live":    lane(`A coding agent that can ask a question, and whose conversation a later job can continue with "resume".`, liveAgents()...),
 		"read":    lane("Shows files, line ranges and listings.", builtin("read")),
 		"search":  lane("Finds text in the workspace's files.", builtin("search")),
 		"edit":    lane("Replaces exact text or writes whole files.", builtin("edit")),
@@ -107,6 +109,28 @@ func gemini() Candidate {
 		Confine:       true,
 		KnownAgent:    true,
 		PackageCaches: true,
+	}
+}
+
+// liveAgents get their limits from the runner, which knows each by ACPAgent. The
+// mode "cueline" is one that it defines.
+func liveAgents() []Candidate {
+	live := func(name, argv, mode, description string, keys []string) Candidate {
+		return Candidate{
+			ID: name + "-live", Description: description, Argv: strings.Fields(argv), PassEnv: keys,
+			ACP: true, ACPAgent: name, ACPModes: map[envelope.Mode]string{envelope.Advise: mode, envelope.Work: mode},
+			Agent: true, Confine: true, PackageCaches: true,
+		}
+	}
+	const commands = " It can run commands in work mode only."
+	liveCodex := live("codex", "codex-acp", "permission-profile:cueline", codex().Description, codex().PassEnv)
+	liveCodex.Confine, liveCodex.PackageCaches, liveCodex.Sandboxed = false, false, true
+	return []Candidate{
+		live("claude", "claude-agent-acp", "default", "Claude Code."+commands, claude().PassEnv),
+		liveCodex,
+		live("gemini", "gemini --acp -e none --allowed-mcp-server-names none", "default", "Gemini CLI."+commands, gemini().PassEnv),
+		live("opencode", "opencode acp --pure --hostname 127.0.0.1", "cueline", "opencode."+commands, []string{"OPENCODE_API_KEY"}),
+		live("agy", "agy acp", "default", "Antigravity."+commands, []string{"GEMINI_API_KEY"}),
 	}
 }
 

@@ -42,7 +42,7 @@ func (c Candidate) job(req Request) (runner.Job, *Error) {
 		Dir:       cmp.Or(req.Dir, req.Workspace),
 		Timeout:   spec.Timeout(),
 		Format:    c.Output,
-		ACP:       c.ACP,
+		ACP:       c.ACP, ACPMode: c.ACPModes[spec.Mode], ACPAgent: c.ACPAgent,
 	}
 	if c.Builtin != "" {
 		return job, nil
@@ -51,7 +51,7 @@ func (c Candidate) job(req Request) (runner.Job, *Error) {
 		job.Env = append(job.Env, name+"="+c.Env[name])
 	}
 	withhold := req.Withhold
-	if c.KnownAgent || c.UseSandbox { // for the others it is the caller's choice, as it was in release 1.0
+	if c.KnownAgent || c.UseSandbox || c.ACP { // for the others it is the caller's choice, as it was in release 1.0
 		withhold = slices.Concat(withhold, runner.StoreCredentials())
 	}
 	for _, name := range withhold {
@@ -64,14 +64,16 @@ func (c Candidate) job(req Request) (runner.Job, *Error) {
 
 	task := spec.Task
 	if c.Agent && !req.Verbatim {
-		task = agentTask(spec, req.Workspace)
+		task = c.agentTask(spec, req.Workspace)
 	}
 	template := c.template(spec.Mode)
 	job.Files = c.files(template)
-	switch c.TaskInput {
-	case TaskOnStdin:
+	switch {
+	case c.ACP:
+		job.Stdin, job.Owns = task, slices.Clone(spec.Owns)
+	case c.TaskInput == TaskOnStdin:
 		job.Stdin = task
-	case TaskAsScript:
+	case c.TaskInput == TaskAsScript:
 		job.Files = append(job.Files, runner.File{Arg: slices.Index(template, taskPlaceholder), Name: "script", Content: task})
 		job.Argv = expand(template, job, spec.Mode, taskPlaceholder)
 		return job, nil
@@ -108,9 +110,14 @@ func (c Candidate) limits(req Request) (*runner.WriteRules, *runner.Sandbox) {
 
 // agentTask opens with words of its own, so that an agent never reads the start
 // of the task as an option or as one of its slash commands.
-func agentTask(spec envelope.JobSpec, workspace string) string {
+func (c Candidate) agentTask(spec envelope.JobSpec, workspace string) string {
 	var text strings.Builder
-	text.WriteString("You are doing one job for a controller that will see only your final message. Nobody can answer questions.\n")
+	text.WriteString("You are doing one job for a controller that will see only your final message. ")
+	if c.ACP {
+		text.WriteString("If you cannot go on without a decision, end with your question, and the answer will come as the next message.\n")
+	} else {
+		text.WriteString("Nobody can answer questions.\n")
+	}
 	switch {
 	case spec.Mode == envelope.Advise:
 		text.WriteString("Mode: advise. Read and reason, but change no file.\n")

@@ -64,7 +64,7 @@ func TestChoose(t *testing.T) {
 		"excluded twin":    {routing.Request{Spec: job{Lane: "mixed", Mode: advise}, Exclude: "old"}, "confined", ""},
 		"other built-in":   {routing.Request{Spec: job{Lane: "edit", Mode: work}, Exclude: "read"}, "edit", ""},
 
-		"unknown lane":        {routing.Request{Spec: job{Lane: "x"}}, "ROUTE_LANE_UNKNOWN", `"claude", "codex", "default", "edit", "gemini", "mixed", "read", "search"`},
+		"unknown lane":        {routing.Request{Spec: job{Lane: "x"}}, "ROUTE_LANE_UNKNOWN", `"claude", "codex", "default", "edit", "gemini", "live", "mixed", "read", "search"`},
 		"disabled lane":       {routing.Request{Spec: job{Lane: "off"}}, "ROUTE_LANE_DISABLED", `"default"`},
 		"none available":      {routing.Request{Spec: job{Lane: "codex", Mode: work}}, "ROUTE_NO_CANDIDATE", "codex is not installed"},
 		"edit in advise":      {routing.Request{Spec: job{Lane: "edit", Mode: advise}}, "ROUTE_NO_CANDIDATE", `does not take mode "advise"`},

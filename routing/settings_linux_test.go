@@ -22,9 +22,9 @@ import (
 	"github.com/cueline-go/cueline/runner"
 )
 
-func agentOf(lane string) agent {
-	all := agents()
-	return all[slices.IndexFunc(all, func(a agent) bool { return a.lane == lane })]
+func agentOf(name string) agent {
+	all := append(agents(), liveAgents()...)
+	return all[slices.IndexFunc(all, func(a agent) bool { return a.lane == name || a.runner == name })]
 }
 
 func noCalls(*session) []mockmodel.Item { return nil }
@@ -77,7 +77,12 @@ args = [%[3]q]
 }
 
 func TestClaudeKeepsRulesInstructionsAndKeyHelper(t *testing.T) {
-	a := agentOf("claude")
+	for _, name := range []string{"claude", "claude-live"} {
+		t.Run(name, agentOf(name).keepsClaudeSettings)
+	}
+}
+
+func (a agent) keepsClaudeSettings(t *testing.T) {
 	s := a.session(t, func(s *session) []mockmodel.Item {
 		return []mockmodel.Item{
 			a.read(s.workspace + "/.env"), a.read(s.workspace + "/private/a"), a.read(s.workspace + "/local"), a.read(s.notes),
@@ -101,16 +106,25 @@ func TestClaudeKeepsRulesInstructionsAndKeyHelper(t *testing.T) {
 	outcome, last := s.run(s.job(envelope.Work))
 	s.saw(last, "project instructions", "imported instructions", strings.TrimSpace(original), "set-by-the-user")
 	s.Equal(s.Authorizations()[0], "Bearer from-the-helper")
-	for _, name := range []string{"hooked", "denied", "asked", ".npmrc"} {
-		_, err := os.Stat(filepath.Join(s.workspace, name))
-		s.True(os.IsNotExist(err))
+	for _, name := range []string{"hooked", "denied", "asked"} {
+		s.lacks(name)
 	}
+	if a.runner != "" {
+		return // over ACP it does not report what its rules deny
+	}
+	s.lacks(".npmrc")
 	s.True(strings.Contains(outcome.Output, `- Write "`+s.workspace+`/.npmrc"`)) // the controller learns of it
 	s.True(strings.Contains(outcome.Output, `- Bash "touch denied"`))
 }
 
 func TestClaudeRefreshesItsSignInOnce(t *testing.T) {
-	s := agentOf("claude").session(t, func(*session) []mockmodel.Item { return []mockmodel.Item{mockmodel.ClaudeAnswer(answer)} })
+	for _, name := range []string{"claude", "claude-live"} {
+		t.Run(name, agentOf(name).refreshesClaudeSignInOnce)
+	}
+}
+
+func (a agent) refreshesClaudeSignInOnce(t *testing.T) {
+	s := a.session(t, func(*session) []mockmodel.Item { return []mockmodel.Item{mockmodel.ClaudeAnswer(answer)} })
 	s.NoErr(os.Unsetenv("ANTHROPIC_API_KEY"))
 	var refreshes atomic.Int32
 	t.Setenv("NODE_EXTRA_CA_CERTS", s.Play("platform.claude.com", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -177,7 +191,7 @@ func TestDefaultPassesOverAgentsThatAreSignedOut(t *testing.T) {
 	} {
 		t.Run(test.variable+test.file, func(t *testing.T) {
 			is, home := is.New(t), t.TempDir()
-			setEnviron(t, "HOME="+home, "PATH="+installed)
+			mockmodel.SetEnviron(t, "HOME="+home, "PATH="+installed)
 			if test.variable != "" {
 				t.Setenv(test.variable, "dummy")
 			}
@@ -198,7 +212,7 @@ func TestDefaultPassesOverAgentsThatAreSignedOut(t *testing.T) {
 
 func TestDefaultPassesOverAgentsThatAreTooOld(t *testing.T) {
 	is, home := is.New(t), t.TempDir()
-	setEnviron(t, "HOME="+home, "PATH="+home, "CODEX_API_KEY=dummy", "ANTHROPIC_API_KEY=dummy")
+	mockmodel.SetEnviron(t, "HOME="+home, "PATH="+home, "CODEX_API_KEY=dummy", "ANTHROPIC_API_KEY=dummy")
 	install := func(name, version string) {
 		is.NoErr(os.WriteFile(filepath.Join(home, name), []byte("#!/bin/sh\nprintf . >>\"$HOME/asked\"; echo '"+version+"'\n"), 0o700))
 	}

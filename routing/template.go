@@ -38,9 +38,11 @@ func (c Candidate) checkTemplate(mode envelope.Mode) *Error {
 	}
 	takesTask := slices.ContainsFunc(c.template(mode)[1:], hasTask)
 	switch {
+	case c.ACP && takesTask:
+		return errorf(codeTaskDuplicate, `%s has both {task} and "acp": true (remove {task} from the routing file)`, id)
 	case c.TaskInput == TaskOnStdin && takesTask:
 		return errorf(codeTaskDuplicate, `%s has both {task} and "task_input": "stdin" (remove one from the routing file)`, id)
-	case c.TaskInput != TaskOnStdin && !takesTask:
+	case c.TaskInput != TaskOnStdin && !c.ACP && !takesTask:
 		return errorf(codeTaskMissing, `%s would never get the task (add {task} to its arguments, or "task_input": "stdin", in the routing file)`, id)
 	case c.TaskInput == TaskAsScript && !takesScript(c.template(mode)[1:]):
 		return errorf(codeTaskDuplicate, `%s has "task_input": "script", so {task} must be one whole argument, given once (fix that in the routing file)`, id)

@@ -77,7 +77,7 @@ func (c Candidate) check(path keyPath) *fault {
 	if c.Builtin != "" {
 		return c.checkBuiltin(path)
 	}
-	return cmp.Or(c.checkProgram(path), c.checkFiles(path), c.checkEnv(path), c.checkWritable(path.key("writable")))
+	return cmp.Or(c.checkACP(path), c.checkProgram(path), c.checkFiles(path), c.checkEnv(path), c.checkWritable(path.key("writable")))
 }
 
 func (c Candidate) checkBuiltin(path keyPath) *fault {
@@ -119,6 +119,33 @@ func (c Candidate) checkProgram(path keyPath) *fault {
 		return path.key("argv").index(0).faultf("the program cannot be one of the files; put its interpreter first")
 	}
 	return c.checkArgs(path.key("argv"), c.Argv)
+}
+
+func (c Candidate) checkACP(path keyPath) *fault {
+	switch {
+	case !c.ACP && c.ACPAgent != "":
+		return path.key("acp_agent").faultf(`has no effect without "acp": true`)
+	case !c.ACP && len(c.ACPModes) > 0:
+		return path.key("acp_modes").faultf(`has no effect without "acp": true`)
+	case !c.ACP:
+		return nil
+	case c.TaskInput != "" && c.TaskInput != TaskOnStdin:
+		return path.key("task_input").faultf("an ACP agent gets its task through the protocol; leave this out")
+	case c.Output != runner.Text:
+		return path.key("output").faultf("an ACP agent gives its answer through the protocol; leave this out")
+	case c.KnownAgent:
+		return path.key("known_agent").faultf(`is not for an ACP agent; name the agent in "acp_agent"`)
+	case !slices.Contains([]string{"", "claude", "codex", "gemini", "opencode", "agy"}, c.ACPAgent):
+		return path.key("acp_agent").faultf(`%s is no known agent; use "claude", "codex", "gemini", "opencode" or "agy", or leave it out`, quote(c.ACPAgent))
+	case c.ACPAgent != "" && c.UseSandbox:
+		return path.key("use_sandbox").faultf(`hides the sign-in that a known agent needs; use "confine" instead`)
+	}
+	for _, mode := range sortedKeys(c.ACPModes) {
+		if !isMode(mode) {
+			return path.key("acp_modes").key(string(mode)).faultf(`is no mode; use "advise" or "work"`)
+		}
+	}
+	return nil
 }
 
 func (c Candidate) checkArgs(path keyPath, args []string) *fault {

@@ -16,8 +16,9 @@ const (
 	stderrTail = 2 << 10
 )
 
-// A capture takes in what a worker prints, in bounded memory.
+// A capture gives a worker its input, and takes in what it prints, in bounded memory.
 type capture struct {
+	stdin string
 	// stderr is nil if it goes with stdout.
 	stdout, stderr io.Writer
 
@@ -27,8 +28,8 @@ type capture struct {
 	agent *transcript
 }
 
-func newCapture(format Format, spoolPath string) *capture {
-	c := &capture{spool: newSpool(spoolPath), agent: newTranscript(format)}
+func newCapture(job Job, spoolPath string) *capture {
+	c := &capture{stdin: job.Stdin, spool: newSpool(spoolPath), agent: newTranscript(job.Format)}
 	c.stdout = io.MultiWriter(c.spool, &c.text)
 	if c.agent != nil {
 		c.stdout, c.stderr = io.MultiWriter(c.spool, c.agent), c.stdout
@@ -36,7 +37,17 @@ func newCapture(format Format, spoolPath string) *capture {
 	return c
 }
 
-func (c *capture) close() { c.spool.close() }
+func (c *capture) connect(w *worker) (*pipes, error) {
+	p, err := connect(w.cmd, c.stdout, c.stderr)
+	if err == nil {
+		p.feed(c.stdin)
+	}
+	return p, err
+}
+
+func (*capture) begin() <-chan struct{} { return nil }
+func (*capture) stop(<-chan struct{})   {}
+func (c *capture) close()               { c.spool.close() }
 
 // describe adds the output to an outcome, and fails an agent that gave no answer.
 func (c *capture) describe(out *Outcome) {
@@ -118,6 +129,8 @@ func (e *excerpt) Write(p []byte) (int, error) {
 	e.add(p)
 	return len(p), nil
 }
+
+func (e *excerpt) Reset() { *e = excerpt{} }
 
 func (e *excerpt) add(p []byte) {
 	if e.hash == nil {

@@ -35,6 +35,8 @@ type claimState struct {
 	Origin  string   `json:"origin,omitempty"`
 	TempDir string   `json:"temp_dir,omitempty"`
 	Worker  identity `json:"worker,omitzero"`
+	// Session is a live agent's conversation, from when it got its prompt.
+	Session string `json:"session,omitempty"`
 	// Outcome is here, without its output, only if it had no room in its own file.
 	Outcome *Outcome `json:"outcome,omitempty"`
 	// Cancel is the one field that a process without the lock may add.

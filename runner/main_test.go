@@ -24,10 +24,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cueline-go/cueline/adapters/adaptertest"
+	"github.com/cueline-go/cueline/internal/testing/fakeagent"
 	"github.com/cueline-go/cueline/runner"
 )
 
-// TestMain also plays the suite's worker, and a host that tests can kill.
+// TestMain also plays the suite's worker, a live agent, and a host that tests can kill.
 func TestMain(m *testing.M) {
 	runner.Keeper()
 	runner.SetKeeper(false)
@@ -43,6 +44,11 @@ func TestMain(m *testing.M) {
 		_, keyErr := unix.KeyctlGetKeyringID(unix.KEY_SPEC_USER_KEYRING, false)
 		_, vsockErr := unix.Socket(unix.AF_VSOCK, unix.SOCK_STREAM, 0)
 		fmt.Print(keyErr, ", ", vsockErr)
+		syscall.Exit(0)
+	case "agent":
+		if err := fakeagent.Serve(os.Args[1], strings.Fields(os.Args[2])...); err != nil {
+			log.Fatal(err)
+		}
 		syscall.Exit(0)
 	case "host":
 		if err := playHost(); err != nil {

@@ -20,18 +20,15 @@ type pipes struct {
 }
 
 // connect gives cmd its streams. With a nil stderr the two share one pipe,
-// which keeps their order.
-func connect(cmd *exec.Cmd, stdin string, stdout, stderr io.Writer) (*pipes, error) {
+// which keeps their order. A writer that is an [io.PipeWriter] is closed at the end
+// of its stream.
+func connect(cmd *exec.Cmd, stdout, stderr io.Writer) (*pipes, error) {
 	r, w, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	cmd.Stdin = r
 	p := &pipes{theirs: []*os.File{r}, input: w}
-	p.copiers = append(p.copiers, func() {
-		_, _ = w.WriteString(stdin) // a worker need not read it
-		w.Close()
-	})
 	cmd.Stdout, err = p.output(stdout)
 	cmd.Stderr = cmd.Stdout
 	if err == nil && stderr != nil {
@@ -54,8 +51,19 @@ func (p *pipes) output(to io.Writer) (*os.File, error) {
 		if _, err := io.Copy(to, r); errors.Is(err, os.ErrDeadlineExceeded) {
 			drain(to, r)
 		}
+		if pipe, ok := to.(*io.PipeWriter); ok {
+			pipe.Close()
+		}
 	})
 	return w, nil
+}
+
+// feed makes text the worker's whole input. Call it before begin.
+func (p *pipes) feed(text string) {
+	p.copiers = append(p.copiers, func() {
+		_, _ = p.input.WriteString(text) // a worker need not read it
+		p.input.Close()
+	})
 }
 
 // begin starts copying, once the worker has its ends.

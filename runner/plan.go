@@ -37,6 +37,9 @@ func (p *Process) plan(ctx context.Context, job Job) (plan, error) {
 	if job.Format != Text && newTranscript(job.Format) == nil {
 		return plan{}, fmt.Errorf("unknown output format %q; use codex, claude, gemini or none", job.Format)
 	}
+	if job.ACP && (job.Format != Text || job.KnownAgent) || !job.ACP && job.ACPAgent != "" {
+		return plan{}, errors.New("the job mixes the settings of a live agent with those of a program that prints its answer")
+	}
 	for _, file := range job.Files {
 		if !isFileName(file.Name) || file.Arg < 1 || file.Arg >= len(job.Argv) {
 			return plan{}, fmt.Errorf("file %q needs a plain name and the index of an argument", file.Name)
@@ -50,9 +53,10 @@ func (p *Process) plan(ctx context.Context, job Job) (plan, error) {
 	if pl.TempDir, err = filepath.Abs(os.TempDir()); err != nil {
 		return plan{}, err
 	}
-	if job.KnownAgent {
-		installed := agent.Installed{Name: string(job.Format), Program: pl.Program, Script: pl.Script}
-		if err := p.agents.Check(ctx, installed, job.Argv, environ(job), job.Workspace); err != nil {
+	if name, known := knownAgent(job); known {
+		installed := agent.Installed{Name: name, Program: pl.Program, Script: pl.Script}
+		launch := agent.Launch{Policy: pl.policy(""), Args: job.Argv, Confined: job.Confine != nil && CanConfine() == nil}
+		if err := p.agents.Check(ctx, installed, launch); err != nil {
 			return plan{}, err
 		}
 	}
@@ -76,8 +80,17 @@ func (p *Process) plan(ctx context.Context, job Job) (plan, error) {
 	return pl, err
 }
 
+// knownAgent returns the name under which package agent knows the job's program.
+func knownAgent(job Job) (name string, known bool) {
+	if job.ACPAgent != "" {
+		return job.ACPAgent + agent.OverACP, true
+	}
+	return string(job.Format), job.KnownAgent
+}
+
 func (pl plan) needsPrivate() bool {
-	return pl.Confined || pl.Sandbox != nil || pl.Job.KnownAgent || len(pl.Job.Files) > 0
+	_, known := knownAgent(pl.Job)
+	return pl.Confined || pl.Sandbox != nil || known || len(pl.Job.Files) > 0
 }
 
 // privateDir is short, because programs put sockets in it.

@@ -184,10 +184,11 @@ func (p *Process) settle(c *claim) (Outcome, error) {
 	}
 	endTree(abandonedTree(state.Token, state.Worker))
 	sandbox.RemoveAll(privateDir(state.TempDir, state.Token))
+	known := Outcome{Session: state.Session}
 	if _, err := os.Stat(c.files.outcome()); err == nil {
-		return Outcome{}, fmt.Errorf("%w: it ended, but its outcome was not saved whole; the disk may be full", ErrLost)
+		return known, fmt.Errorf("%w: it ended, but its outcome was not saved whole; the disk may be full", ErrLost)
 	}
-	return Outcome{}, fmt.Errorf("%w: the process that supervised it died", ErrLost)
+	return known, fmt.Errorf("%w: the process that supervised it died", ErrLost)
 }
 
 func (p *Process) detaching(ctx context.Context, job Job) bool {
@@ -195,7 +196,7 @@ func (p *Process) detaching(ctx context.Context, job Job) bool {
 }
 
 // Output opens the first 64 MiB of all that a job has printed, raw and
-// unmasked. The file grows while the job runs. For a job that has not started
+// unmasked. Of a live agent it holds the messages, plan and tool calls. The file grows while the job runs. For a job that has not started
 // here the error is [fs.ErrNotExist].
 func (p *Process) Output(jobID string) (*os.File, error) {
 	files, err := p.files(jobID)

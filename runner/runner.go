@@ -120,8 +120,14 @@ type Job struct {
 	Env      []string `json:"env,omitempty"`
 	Withhold []string `json:"withhold,omitempty"`
 	// ACP says that the program is an agent that speaks the Agent Client Protocol.
-	// Stdin is then the prompt of one turn.
+	// Stdin is then the prompt of one turn, and the output is the agent's answer. Its
+	// requests for permission are answered from Writes and Owns.
 	ACP bool `json:"acp,omitempty"`
+	// ACPMode is the session's mode. Empty means "default", if the agent has that.
+	ACPMode string `json:"acp_mode,omitempty"`
+	// ACPAgent does for such a program what KnownAgent does for others. It is
+	// "claude", "codex", "gemini", "opencode", "agy" or empty.
+	ACPAgent string `json:"acp_agent,omitempty"`
 	// Session is the [Outcome.Session] of the job whose conversation this one continues.
 	Session string `json:"session,omitempty"`
 	// Owns holds the only paths, from Workspace, that the job is meant to change.
@@ -213,7 +219,8 @@ type Outcome struct {
 	InputTokens  int64  `json:"input_tokens,omitempty"`
 	OutputTokens int64  `json:"output_tokens,omitempty"`
 
-	// Session names an ACP agent's conversation, however the job ended.
+	// Session names an ACP agent's conversation, however the job ended, and even
+	// beside [ErrLost]. It is empty if the agent never got the job's prompt.
 	Session string `json:"session,omitempty"`
 	// Confined says that [Job.Confine] was enforced.
 	Confined bool `json:"confined,omitempty"`

@@ -19,6 +19,28 @@ const (
 	killPatience = 10 * time.Second
 )
 
+// An exchange is what passes between a supervisor and its worker: a [capture] or
+// a [liveTurn].
+type exchange interface {
+	// connect gives the worker its streams, before it starts.
+	connect(*worker) (*pipes, error)
+	// begin is called once it has started. The channel, if there is one, is closed
+	// when the job is over even though the worker may still run.
+	begin() <-chan struct{}
+	// stop comes before the worker is sent any signal, and takes a bounded time.
+	stop(exited <-chan struct{})
+	// describe completes the outcome, once the streams have ended.
+	describe(*Outcome)
+	close()
+}
+
+func newExchange(job Job, w *worker, c *claim) exchange {
+	if job.ACP {
+		return newLiveTurn(job, w, c)
+	}
+	return newCapture(job, c.files.spool())
+}
+
 // supervise runs a job whose claim is held, from its start until its last
 // process is dead. It is the same in a goroutine of the host and in a keeper.
 func supervise(ctx context.Context, pl plan, c *claim) Outcome {
@@ -33,9 +55,9 @@ func supervise(ctx context.Context, pl plan, c *claim) Outcome {
 	if err != nil {
 		return notStarted(err)
 	}
-	printed := newCapture(pl.Job.Format, c.files.spool())
-	defer printed.close()
-	pipes, err := connect(w.cmd, pl.Job.Stdin, printed.stdout, printed.stderr)
+	talk := newExchange(pl.Job, w, c)
+	defer talk.close()
+	pipes, err := talk.connect(w)
 	if err == nil {
 		if err = w.start(); err != nil {
 			pipes.close()
@@ -48,9 +70,9 @@ func supervise(ctx context.Context, pl plan, c *claim) Outcome {
 	tree, id := newTree(w.cmd.Process, token, pl)
 	_ = c.add(claimState{Worker: id}) // the token finds it too
 
-	out := watch(ctx, pl.Job.Timeout, c, tree, w.tick)
+	out := watch(ctx, pl.Job.Timeout, c, tree, talk, w.tick)
 	pipes.finish()
-	printed.describe(&out)
+	talk.describe(&out)
 	out.Confined, out.Sandboxed = pl.Confined, pl.Sandbox != nil
 	out.FinishedAt = now()
 	return w.finish(out)
@@ -58,7 +80,7 @@ func supervise(ctx context.Context, pl plan, c *claim) Outcome {
 
 // watch waits for the worker to exit or be stopped, and ends its tree. It calls
 // tick now and then meanwhile.
-func watch(ctx context.Context, timeout time.Duration, c *claim, t *tree, tick func()) Outcome {
+func watch(ctx context.Context, timeout time.Duration, c *claim, t *tree, talk exchange, tick func()) Outcome {
 	exited := make(chan Outcome, 1)
 	go func() { exited <- exitOutcome(t.wait()) }()
 	var expired <-chan time.Time
@@ -67,10 +89,19 @@ func watch(ctx context.Context, timeout time.Duration, c *claim, t *tree, tick f
 	}
 	poll := time.Tick(pollInterval)
 	cancelled := Outcome{Status: Cancelled, Error: "cancelled"}
+	over := talk.begin()
 
 	var out Outcome
 	for out.Status == "" {
 		select {
+		case <-over:
+			talk.stop(t.reaped)
+			select {
+			case <-t.reaped:
+				out = <-exited
+			default:
+				out.Status = Failed // until the exchange describes it
+			}
 		case out = <-exited:
 		case <-expired:
 			out = Outcome{Status: TimedOut, Error: fmt.Sprintf("timed out after %v", timeout)}
@@ -83,11 +114,14 @@ func watch(ctx context.Context, timeout time.Duration, c *claim, t *tree, tick f
 			}
 		}
 	}
-	// An exit before our TERM stands. One after it proves nothing: some agents
-	// answer TERM with status 0.
+	// An exit before we ask for one stands. One after that proves nothing: some
+	// agents answer TERM with status 0.
 	select {
 	case out = <-exited:
 	default:
+		if out.Status == Cancelled || out.Status == TimedOut {
+			talk.stop(t.reaped)
+		}
 	}
 	if endTree(t) {
 		<-t.reaped

@@ -38,8 +38,8 @@ func (pl plan) prepare(ctx context.Context, token string) (*worker, error) {
 		return nil, err
 	}
 	w := &worker{agent: agent.Launch{Policy: policy, Args: args, Confined: pl.Confined}}
-	if job.KnownAgent {
-		if err := w.agent.Prepare(string(job.Format)); err != nil {
+	if name, known := knownAgent(job); known {
+		if err := w.agent.Prepare(name); err != nil {
 			return nil, err
 		}
 		policy, args = w.agent.Policy, w.agent.Args

@@ -49,6 +49,12 @@ func CodexShell(command string) Item {
 	return CodexCall("exec_command", `{"yield_time_ms":30000,"cmd":`+Quote(command)+`}`)
 }
 
+// CodexWrite puts "edited\n" in a file, with a patch.
+func CodexWrite(path string) Item {
+	patch := "*** Begin Patch\n*** Add File: " + path + "\n+edited\n*** End Patch\n"
+	return Item(`{"type":"custom_tool_call","call_id":"` + rand.Text() + `","name":"apply_patch","input":` + Quote(patch) + `}`)
+}
+
 // CodexAnswer ends the turn with text.
 func CodexAnswer(text string) Item {
 	return Item(`{"type":"message","role":"assistant","content":[{"type":"output_text","text":` + Quote(text) + `}]}`)

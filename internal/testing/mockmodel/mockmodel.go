@@ -1,5 +1,5 @@
-// Package mockmodel lets tests run the real Codex, Claude Code and Gemini CLI
-// against a scripted model on loopback, with a scratch home and a dummy key.
+// Package mockmodel lets tests run the real Codex, Claude Code, Gemini CLI and
+// opencode against a scripted model on loopback, with a scratch home and a dummy key.
 //
 // The agents keep their defaults, telemetry and update checks included. The same
 // server is their proxy, and lets nothing leave this machine.
@@ -33,6 +33,14 @@ const Key = "dummy-key-for-the-mock"
 // An Item is one reply of the model, as JSON in the agent's own protocol.
 type Item string
 
+// These items suit any agent.
+const (
+	// Silence never replies to the request.
+	Silence Item = "silence"
+	// Rejection answers it with status 400.
+	Rejection Item = "rejection"
+)
+
 // A Model answers an agent's requests with the items of its script, in order.
 // It fails the test if it is asked for more.
 type Model struct {
@@ -53,6 +61,7 @@ type Model struct {
 	mu             sync.Mutex
 	script         []Item
 	requests       []string
+	skipChores     bool
 }
 
 // Requests returns the bodies of the requests so far. Each holds the results of
@@ -90,21 +99,35 @@ func (m *Model) scripted(events func(Item) []string) http.HandlerFunc {
 		if err != nil {
 			return // the agent hung up
 		}
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		turn := len(m.requests)
-		m.requests = append(m.requests, string(body))
-		m.authorizations = append(m.authorizations, r.Header.Get("Authorization"))
-		if turn >= len(m.script) {
-			m.t.Errorf("the agent made request %d of a script of %d", turn+1, len(m.script))
-			http.Error(w, "the script is over", http.StatusBadRequest)
-			return
-		}
-		w.Header().Set("Content-Type", "text/event-stream")
-		for _, event := range events(m.script[turn]) {
-			fmt.Fprint(w, event, "\n\n")
+		switch item := m.next(r, body); item {
+		case Rejection:
+			http.Error(w, "the script has no reply to this", http.StatusBadRequest)
+		case Silence:
+			<-r.Context().Done()
+		default:
+			w.Header().Set("Content-Type", "text/event-stream")
+			for _, event := range events(item) {
+				fmt.Fprint(w, event, "\n\n")
+			}
 		}
 	}
+}
+
+// next records a request, and returns its reply.
+func (m *Model) next(r *http.Request, body []byte) Item {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.skipChores && isChore(body) {
+		return Rejection
+	}
+	turn := len(m.requests)
+	m.requests = append(m.requests, string(body))
+	m.authorizations = append(m.authorizations, r.Header.Get("Authorization"))
+	if turn >= len(m.script) {
+		m.t.Errorf("the agent made request %d of a script of %d", turn+1, len(m.script))
+		return Rejection
+	}
+	return m.script[turn]
 }
 
 // WriteHomeFile puts a file in the scratch home.
@@ -116,6 +139,22 @@ func (m *Model) WriteHomeFile(name, content string) {
 	}
 	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 		m.t.Fatal(err)
+	}
+}
+
+// SetEnviron replaces the test's whole environment, but for the mark of CI.
+func SetEnviron(t testing.TB, pairs ...string) {
+	for _, pair := range os.Environ() {
+		if name, _, _ := strings.Cut(pair, "="); name != "CI" {
+			t.Setenv(name, "") // for its restoring
+			if err := os.Unsetenv(name); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	for _, pair := range pairs {
+		name, value, _ := strings.Cut(pair, "=")
+		t.Setenv(name, value)
 	}
 }
 

@@ -1,5 +1,5 @@
-// Package agent knows how Codex, Claude Code and Gemini CLI are installed,
-// signed in and configured.
+// Package agent knows how Codex, Claude Code, Gemini CLI, opencode and Antigravity
+// are installed, signed in and configured.
 //
 // cueline starts each with the user's settings switched off, because those can
 // add hooks, connectors and permissions. This package gives back the settings
@@ -18,6 +18,7 @@ import (
 
 	"github.com/cueline-go/cueline/internal/disk"
 	"github.com/cueline-go/cueline/internal/sandbox"
+	"github.com/cueline-go/cueline/runner/internal/acp"
 )
 
 // A kind is one of the agents.
@@ -26,45 +27,64 @@ type kind struct {
 	// oldest is the first version that has all the options that cueline uses.
 	oldest version
 	// signedIn may be wrong in saying yes, since a token can be revoked. It should
-	// never be wrong in saying no.
+	// never be wrong in saying no. It is nil if only the agent can tell.
 	signedIn  func(args []string, env sandbox.Environ, workspace string) bool
 	howToSign string
-	prepare   func(*Launch) error
+	// refuse, if set, says why the agent could not be held to the job's limits.
+	refuse  func(*Launch) error
+	prepare func(*Launch) error
 }
+
+const (
+	codexHowToSign  = "run `codex login`, or set CODEX_API_KEY"
+	claudeHowToSign = "run `claude auth login`, or set ANTHROPIC_API_KEY"
+	geminiHowToSign = "run `gemini` once to sign in, or set GEMINI_API_KEY"
+)
 
 func kindOf(name string) (kind, error) {
 	switch name {
 	case "codex":
-		return kind{"Codex", "@openai/codex", version{0, 134, 0}, codexSignedIn, "run `codex login`, or set CODEX_API_KEY", prepareCodex}, nil
+		return kind{"Codex", "@openai/codex", version{0, 134, 0}, codexSignedIn, codexHowToSign, nil, prepareCodex}, nil
 	case "claude":
-		return kind{"Claude Code", "@anthropic-ai/claude-code", version{2, 1, 248}, claudeSignedIn, "run `claude auth login`, or set ANTHROPIC_API_KEY", prepareClaude}, nil
+		return kind{"Claude Code", "@anthropic-ai/claude-code", version{2, 1, 248}, claudeSignedIn, claudeHowToSign, nil, prepareClaude}, nil
 	case "gemini":
-		return kind{"Gemini CLI", "@google/gemini-cli", version{0, 39, 1}, geminiSignedIn, "run `gemini` once to sign in, or set GEMINI_API_KEY", prepareGemini}, nil
+		return kind{"Gemini CLI", "@google/gemini-cli", version{0, 39, 1}, geminiSignedIn, geminiHowToSign, nil, prepareGemini}, nil
 	}
-	return kind{}, fmt.Errorf("%q is no known agent; use codex, claude or gemini", name)
+	if k, ok := liveKinds()[name]; ok {
+		return k, nil
+	}
+	return kind{}, fmt.Errorf("%q is no known agent; use codex, claude or gemini or, over ACP, also opencode or agy", name)
 }
 
 // Installed is an agent's program on this machine.
 type Installed struct {
-	// Name is "codex", "claude" or "gemini".
+	// Name is "codex", "claude" or "gemini", or ends with [OverACP].
 	Name    string
 	Program string
 	// Script is the agent's file if Program is an interpreter.
 	Script string
 }
 
-// Check says why the agent could not do a job with these arguments and this
-// environment. It uses no network, and rarely starts a process.
-func (c *Checker) Check(ctx context.Context, agent Installed, args []string, env sandbox.Environ, workspace string) error {
+// Check says why the agent could not be launched so. It uses no network, and
+// rarely starts a process.
+func (c *Checker) Check(ctx context.Context, agent Installed, l Launch) error {
 	k, err := kindOf(agent.Name)
 	if err != nil {
 		return err
 	}
-	if v, known := c.versionOf(ctx, agent, k, env, workspace); known && v.before(k.oldest) {
+	if v, known := c.versionOf(ctx, agent, k, l.Env, l.Workspace); known && v.before(k.oldest) {
 		return fmt.Errorf("%s %s is too old; update it to %s or later", k.title, v, k.oldest)
 	}
-	if !k.signedIn(args, env, workspace) {
+	if k.signedIn != nil && !k.signedIn(l.Args, l.Env, l.Workspace) {
 		return fmt.Errorf("%s is not signed in; %s", k.title, k.howToSign)
+	}
+	if k.refuse != nil {
+		if l.Original != "" && !exists(l.Workspace) { // the copy is yet to be made
+			l.Workspace, l.Dir = l.Original, l.Original
+		}
+		if err := k.refuse(&l); err != nil {
+			return fmt.Errorf("%s cannot take this job: %w", k.title, err)
+		}
 	}
 	return nil
 }
@@ -75,6 +95,11 @@ type Launch struct {
 	Args []string
 	// Confined says that Landlock will enforce the policy.
 	Confined bool
+
+	// Prepare sets these for an agent that speaks ACP.
+	SessionMeta map[string]json.RawMessage
+	Grants      acp.Grants
+	HowToSignIn string
 
 	signIn *claudeSignIn
 	// litter are missing paths at which the agent may leave an empty folder.
@@ -88,7 +113,7 @@ func (l *Launch) Prepare(name string) error {
 	if err != nil {
 		return err
 	}
-	l.Writable = slices.Clone(l.Writable)
+	l.Writable, l.HowToSignIn = slices.Clone(l.Writable), k.howToSign
 	if err := k.prepare(l); err != nil {
 		return fmt.Errorf("set up %s: %w", k.title, err)
 	}

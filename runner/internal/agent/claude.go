@@ -12,6 +12,7 @@ import (
 
 	"github.com/cueline-go/cueline/internal/git"
 	"github.com/cueline-go/cueline/internal/sandbox"
+	"github.com/cueline-go/cueline/runner/internal/acp"
 )
 
 // claudeSettings are the settings that a job keeps.
@@ -90,8 +91,25 @@ func claudeSignedIn(_ []string, env sandbox.Environ, _ string) bool {
 }
 
 func prepareClaude(l *Launch) error {
+	settings, instructionsFile, err := l.setUpClaude()
+	encoded, jsonErr := json.Marshal(settings)
+	settingsFile := filepath.Join(l.Private, "claude-settings.json")
+	options := []string{"--settings", settingsFile}
+	for _, dir := range l.claudeFolders() {
+		options = append(options, "--add-dir="+dir)
+	}
+	if instructionsFile != "" {
+		options = append(options, "--append-system-prompt-file", instructionsFile)
+	}
+	l.Args = slices.Insert(l.Args, 1, options...)
+	return errors.Join(err, jsonErr, os.WriteFile(settingsFile, encoded, 0o600))
+}
+
+// setUpClaude prepares the environment, and returns what else Claude Code is to be
+// given. There may be no file of instructions.
+func (l *Launch) setUpClaude() (settings claudeSettings, instructionsFile string, err error) {
 	dir := claudeFolder(l.Env)
-	settings := readClaudeSettings(filepath.Join(dir, "settings.json"), dir)
+	settings = readClaudeSettings(filepath.Join(dir, "settings.json"), dir)
 	settings.DisableAllHooks = true
 	for _, project := range l.claudeProjects() {
 		for _, name := range []string{"settings.json", "settings.local.json"} {
@@ -102,26 +120,24 @@ func prepareClaude(l *Launch) error {
 	}
 	// It would lead a confined job back to the folder that it cannot write.
 	delete(settings.Env, "CLAUDE_CONFIG_DIR")
-	encoded, err := json.Marshal(settings)
-	if err != nil {
-		return err
-	}
-	settingsFile, instructionsFile := filepath.Join(l.Private, "claude-settings.json"), filepath.Join(l.Private, "claude-instructions.md")
-	options := []string{"--settings", settingsFile, "--add-dir=" + l.Dir}
-	if l.Workspace != "" && l.Workspace != l.Dir {
-		options = append(options, "--add-dir="+l.Workspace)
-	}
 	// Even with --restricted, this loads the CLAUDE.md of the added folders.
 	l.Env.Set("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD", "1")
-	instructions := l.claudeInstructions(dir)
-	if len(instructions) > 0 {
-		options = append(options, "--append-system-prompt-file", instructionsFile)
+	if instructions := l.claudeInstructions(dir); len(instructions) > 0 {
+		instructionsFile = filepath.Join(l.Private, "claude-instructions.md")
+		err = os.WriteFile(instructionsFile, instructions, 0o600)
 	}
-	l.Args = slices.Insert(l.Args, 1, options...)
-	if err := errors.Join(os.WriteFile(settingsFile, encoded, 0o600), os.WriteFile(instructionsFile, instructions, 0o600)); err != nil || !l.Confined {
-		return err
+	if err == nil && l.Confined {
+		err = l.useOwnClaudeFolder(dir)
 	}
-	return l.useOwnClaudeFolder(dir)
+	return settings, instructionsFile, err
+}
+
+// claudeFolders returns the folders that the job's file tools may use.
+func (l *Launch) claudeFolders() []string {
+	if l.Workspace != "" && l.Workspace != l.Dir {
+		return []string{l.Dir, l.Workspace}
+	}
+	return []string{l.Dir}
 }
 
 // claudeProjects returns the folders whose .claude may hold rules for the job.
@@ -148,4 +164,42 @@ func (l *Launch) claudeInstructions(userFolder string) (text []byte) {
 		}
 	}
 	return text
+}
+
+// claudeOptions are options of the Claude Agent SDK, to which claude-agent-acp
+// passes them.
+type claudeOptions struct {
+	SettingSources []string       `json:"settingSources"`
+	Settings       claudeSettings `json:"settings"`
+	Tools          []string       `json:"tools"`
+	AllowedTools   []string       `json:"allowedTools,omitempty"`
+	Folders        []string       `json:"additionalDirectories"`
+	StrictMCP      bool           `json:"strictMcpConfig"`
+	CanBypass      bool           `json:"allowDangerouslySkipPermissions"`
+	// Flags are for Claude Code's command line. One that is nil takes no value.
+	Flags map[string]*string `json:"extraArgs"`
+}
+
+func prepareLiveClaude(l *Launch) error {
+	// The user's folder has to exist, or the conversation would go with the job.
+	if err := os.MkdirAll(claudeFolder(l.Env), 0o700); err != nil {
+		return err
+	}
+	settings, instructionsFile, err := l.setUpClaude()
+	// A request does not say that it comes from such a rule, and might be granted.
+	settings.Permissions.Deny, settings.Permissions.Ask = append(settings.Permissions.Deny, settings.Permissions.Ask...), nil
+	options := claudeOptions{
+		SettingSources: []string{}, Settings: settings, Folders: l.claudeFolders(), StrictMCP: true,
+		Tools: []string{"Read", "Grep", "Glob", "TodoWrite", "TaskCreate", "TaskUpdate", "TaskList"},
+		Flags: map[string]*string{"restricted": nil, "disable-slash-commands": nil},
+	}
+	if instructionsFile != "" {
+		options.Flags["append-system-prompt-file"] = &instructionsFile
+	}
+	if l.Writes {
+		options.Tools, options.AllowedTools = append(options.Tools, "Edit", "Write", "Bash"), []string{"Bash"}
+	}
+	encoded, jsonErr := json.Marshal(map[string]claudeOptions{"options": options})
+	l.SessionMeta, l.Grants = map[string]json.RawMessage{"claudeCode": encoded}, acp.EditsOnly
+	return errors.Join(err, jsonErr)
 }

@@ -22,7 +22,7 @@ const (
 )
 
 func (l *Launch) useOwnClaudeFolder(users string) error {
-	own := filepath.Join(users, "cueline-jobs")
+	own := filepath.Join(users, jobsFolder)
 	if !exists(users) { // there is no sign-in to share
 		own = filepath.Join(l.Private, "claude")
 	}

@@ -66,7 +66,11 @@ func prepareCodex(l *Launch) error {
 	// On Windows, only Codex's sandbox for administrators can deny a read.
 	if i := slices.Index(l.Args, "-s"); i > 0 && i+1 < len(l.Args) && runtime.GOOS != "windows" {
 		if base, ok := map[string]string{"read-only": ":read-only", "workspace-write": ":workspace"}[l.Args[i+1]]; ok {
-			more, err := l.codexPermissions(base)
+			permissions, err := l.codexPermissions(base)
+			if err != nil {
+				return err
+			}
+			more, err := codexOptions(permissions)
 			if err != nil {
 				return err
 			}
@@ -104,9 +108,20 @@ func (l *Launch) moveSecretsToEnv(provider codexProvider) {
 	delete(provider, "http_headers")
 }
 
-// codexPermissions returns the options for one of Codex's own sandboxes, with
+// codexPermissions are the settings that define a sandbox and choose it.
+type codexPermissions struct {
+	Default  string                  `toml:"default_permissions" json:"default_permissions"`
+	Profiles map[string]codexProfile `toml:"permissions" json:"permissions"`
+}
+
+type codexProfile struct {
+	Extends    string            `toml:"extends" json:"extends"`
+	Filesystem map[string]string `toml:"filesystem" json:"filesystem"`
+}
+
+// codexPermissions returns one of Codex's own sandboxes, with
 // the hidden paths denied and the project's package caches added.
-func (l *Launch) codexPermissions(base string) ([]string, error) {
+func (l *Launch) codexPermissions(base string) (*codexPermissions, error) {
 	paths := map[string]string{}
 	if l.Writes && base == ":workspace" {
 		env, caches, err := sandbox.ProjectCaches(l.Policy)
@@ -133,14 +148,7 @@ func (l *Launch) codexPermissions(base string) ([]string, error) {
 			paths[realpath.Of(path)] = "deny"
 		}
 	}
-	type profile struct {
-		Extends    string            `toml:"extends"`
-		Filesystem map[string]string `toml:"filesystem"`
-	}
-	return codexOptions(struct {
-		Default  string             `toml:"default_permissions"`
-		Profiles map[string]profile `toml:"permissions"`
-	}{"cueline", map[string]profile{"cueline": {base, paths}}})
+	return &codexPermissions{"cueline", map[string]codexProfile{"cueline": {base, paths}}}, nil
 }
 
 // codexOptions returns a "-c key=value" for each field of a struct.

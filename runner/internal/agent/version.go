@@ -62,7 +62,7 @@ func (c *Checker) versionOf(ctx context.Context, agent Installed, k kind, env sa
 	file := realpath.Of(cmp.Or(agent.Script, agent.Program))
 	// npm puts the program one folder below the package's description.
 	var npm struct{ Name, Version string }
-	if readJSON(filepath.Join(file, "..", "..", "package.json"), &npm); npm.Name == k.npmPackage {
+	if readJSON(filepath.Join(file, "..", "..", "package.json"), &npm); npm.Name != "" && npm.Name == k.npmPackage {
 		return parseVersion(npm.Version)
 	}
 	info, err := os.Stat(file)
