@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -209,4 +210,20 @@ func TestAFakeAgyIsConfinedAndResumes(t *testing.T) {
 
 	next.Confine = nil
 	is.True(strings.Contains(fmt.Sprint(process.Available(t.Context(), next)), "only confinement can keep it from writing"))
+}
+
+// Rivals start together, and here they are the first jobs in a new home.
+func TestOpencodeStartsBesideItself(t *testing.T) {
+	a := agentOf("opencode-live")
+	s := a.session(t, func(*session) []mockmodel.Item { return []mockmodel.Item{a.answer(answer), a.answer(answer)} })
+	var jobs sync.WaitGroup
+	for range 3 {
+		job := s.job(envelope.Advise)
+		jobs.Go(func() {
+			if out, err := runner.NewProcess(s.home).Run(t.Context(), job); out.Status != runner.Succeeded {
+				t.Error(out.Error, err)
+			}
+		})
+	}
+	jobs.Wait()
 }

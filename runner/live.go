@@ -11,11 +11,12 @@ import (
 
 	"github.com/cueline-go/cueline/internal/realpath"
 	"github.com/cueline-go/cueline/runner/internal/acp"
+	"github.com/cueline-go/cueline/runner/internal/agent"
 )
 
 const (
 	// cancelGrace is how long a live agent has to end a cancelled turn.
-	cancelGrace = 10 * time.Second
+	cancelGrace = 15 * time.Second
 	// exitGrace is how long it then has to save its conversation and exit.
 	exitGrace = 3 * time.Second
 )
@@ -23,7 +24,7 @@ const (
 // A liveTurn is the exchange with a worker that speaks the Agent Client Protocol.
 type liveTurn struct {
 	turn      acp.Turn
-	howToSign string
+	agent     *agent.Launch
 	spool     *spool
 	pipes     *pipes
 	fromAgent *io.PipeReader
@@ -38,13 +39,14 @@ type liveTurn struct {
 }
 
 func newLiveTurn(job Job, w *worker, c *claim) *liveTurn {
-	l := &liveTurn{spool: newSpool(c.files.spool()), done: make(chan struct{})}
-	l.howToSign = cmp.Or(w.agent.HowToSignIn, "start it in a terminal and sign in")
+	l := &liveTurn{agent: &w.agent, spool: newSpool(c.files.spool()), done: make(chan struct{})}
 	l.turn = acp.Turn{
 		Dir: realpath.Of(w.agent.Dir), Prompt: job.Stdin, Session: job.Session, Mode: job.ACPMode, Meta: w.agent.SessionMeta,
 		Rules:  acp.Rules{Workspace: job.Workspace, Writes: job.Writes, Owns: job.Owns, Hidden: w.agent.Hidden, Grants: w.agent.Grants},
 		Answer: &l.answer, Progress: l.spool, Stray: &l.stray,
+		BeforeCancel: w.agent.BeforeCancel,
 		OnPrompt: func(session string) {
+			w.agent.TurnBegins(session)
 			_ = c.add(claimState{Session: session}) // it is needed only if this process dies
 		},
 	}
@@ -106,11 +108,11 @@ func (l *liveTurn) describe(out *Outcome) {
 		out.Status, out.Error, out.ExitCode = Succeeded, "", nil
 		return
 	case errors.Is(l.err, acp.ErrSignedOut):
-		out.Status, problems = Failed, []string{l.err.Error(), l.howToSign}
+		out.Status, out.ExitCode, problems = Failed, nil, []string{l.err.Error(), cmp.Or(l.agent.HowToSignIn, "start it in a terminal and sign in")}
 	case errors.Is(l.err, acp.ErrNotReady) || errors.Is(l.err, acp.ErrHungUp) || errors.Is(l.err, acp.ErrNotACP):
 		out.Status, problems = Failed, []string{l.err.Error(), out.Error, l.lastWords()}
 	default:
-		out.Status, problems = Failed, []string{l.err.Error()}
+		out.Status, out.ExitCode, problems = Failed, nil, []string{l.err.Error()}
 	}
 	problems = slices.DeleteFunc(problems, func(problem string) bool { return problem == "" })
 	out.Error = strings.ToValidUTF8(strings.Join(problems, "; "), "\uFFFD")

@@ -37,7 +37,7 @@ func (pl plan) prepare(ctx context.Context, token string) (*worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &worker{agent: agent.Launch{Policy: policy, Args: args, Confined: pl.Confined}}
+	w := &worker{agent: agent.Launch{Policy: policy, Args: args, Confined: pl.Confined, Session: job.Session}}
 	if name, known := knownAgent(job); known {
 		if err := w.agent.Prepare(name); err != nil {
 			return nil, err
@@ -110,7 +110,7 @@ func (w *worker) start() (err error) {
 	return err
 }
 
-func (w *worker) tick() { w.agent.SaveSignIn() }
+func (w *worker) tick() { w.agent.Save() }
 
 // finish cleans up after the worker, and adds to its outcome what its limits
 // denied it.

@@ -3,6 +3,7 @@ package acp
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
 	"github.com/matryer/is"
@@ -109,4 +111,30 @@ func TestClipKeepsNoPartOfAWord(t *testing.T) {
 	is := is.New(t)
 	is.Equal(clip("curl -H secret-token", 15), "curl -H …")
 	is.Equal(clip("secret-token", 5), "…")
+}
+
+func TestASilentAgentHasTimeToRecordItsPromptBeforeItIsCancelled(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		is := is.New(t)
+		stdin, toAgent := io.Pipe()
+		fromAgent, stdout := io.Pipe()
+		defer stdout.Close()
+		var waited time.Duration
+		go func() {
+			lines, began := bufio.NewScanner(stdin), time.Now()
+			for i, result := range []string{`{"protocolVersion":1}`, `{"sessionId":"s"}`} {
+				lines.Scan()
+				fmt.Fprintf(stdout, `{"jsonrpc":"2.0","id":%d,"result":%s}`+"\n", i+1, result)
+			}
+			for lines.Scan() && !strings.Contains(lines.Text(), "session/cancel") {
+			}
+			waited = time.Since(began)
+			fmt.Fprintln(stdout, `{"jsonrpc":"2.0","id":3,"result":{"stopReason":"cancelled"}}`)
+		}()
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		result, _ := Turn{OnPrompt: func(string) { cancel() }, BeforeCancel: func() {}}.Run(ctx, toAgent, fromAgent)
+		is.Equal(result.Session, "s")
+		is.Equal(waited, recordTime)
+	})
 }

@@ -26,6 +26,8 @@ const (
 type client struct {
 	Turn
 	cancelled func() bool
+	// working says that the agent has begun on its prompt.
+	working signal
 
 	mu sync.Mutex
 	// session is empty until the prompt. Updates before that are history.
@@ -49,7 +51,7 @@ type client struct {
 }
 
 func newClient(ctx context.Context, t Turn) *client {
-	return &client{Turn: t, cancelled: func() bool { return ctx.Err() != nil }, calls: map[sdk.ToolCallId]*toolCall{}}
+	return &client{Turn: t, cancelled: func() bool { return ctx.Err() != nil }, working: make(signal, 1), calls: map[sdk.ToolCallId]*toolCall{}}
 }
 
 func (c *client) begin(session sdk.SessionId) {
@@ -111,6 +113,8 @@ func (c *client) update(n sdk.SessionNotification) {
 	case c.finished || c.session == "" || n.SessionId != c.session:
 	case u.AgentMessageChunk != nil && u.AgentMessageChunk.Content.Text != nil:
 		c.say(u.AgentMessageChunk.Content.Text.Text, orZero(u.AgentMessageChunk.MessageId))
+	case u.AgentThoughtChunk != nil:
+		c.working.send()
 	case u.SessionInfoUpdate != nil:
 		c.failed = c.failed || codexFailed(orZero(u.SessionInfoUpdate.Meta.Ptr()))
 	case u.Plan != nil:
@@ -128,6 +132,7 @@ func (c *client) update(n sdk.SessionNotification) {
 }
 
 func (c *client) say(text string, id sdk.MessageId) {
+	c.working.send()
 	blank := strings.TrimSpace(text) == ""
 	switch {
 	case text == "", blank && (c.superseded || !c.answered):
@@ -185,6 +190,7 @@ func (call *toolCall) label() string { return oneLine(string(cmp.Or(call.kind, s
 
 // track applies an update, and shows a call when it gets a title or fails.
 func (c *client) track(u sdk.ToolCallUpdate) *toolCall {
+	c.working.send()
 	call := c.calls[u.ToolCallId]
 	if call == nil {
 		if len(c.calls) >= maxOpenCalls {

@@ -43,7 +43,6 @@ type conn struct {
 	mu sync.Mutex
 	// awaited is the id of our request that has no response yet.
 	awaited string
-	sent    chan struct{}
 }
 
 // A signal remembers that something happened until it is received.
@@ -139,23 +138,11 @@ func (c *conn) Write(message []byte) (int, error) {
 		defer c.replied.send()
 	case h.ID != nil:
 		c.mu.Lock()
-		if c.awaited = string(*h.ID); c.sent != nil {
-			defer close(c.sent)
-			c.sent = nil
-		}
+		c.awaited = string(*h.ID)
 		c.mu.Unlock()
 	}
 	_, _ = c.toAgent.Write(message)
 	return len(message), nil
-}
-
-// nextRequestSent returns a channel that is closed once the next call has written
-// its request.
-func (c *conn) nextRequestSent() <-chan struct{} {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.sent = make(chan struct{})
-	return c.sent
 }
 
 // call makes a request. Only one may be open at a time.

@@ -14,8 +14,13 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 )
 
-// startTimeout is how long an agent may take to be ready for its prompt.
-const startTimeout = 2 * time.Minute
+const (
+	// startTimeout is how long an agent may take to be ready for its prompt.
+	startTimeout = 2 * time.Minute
+	// recordTime is how long a silent agent is given to record its prompt. One that
+	// is cancelled sooner may forget its task.
+	recordTime = 5 * time.Second
+)
 
 // A Turn is one prompt for an agent.
 type Turn struct {
@@ -38,6 +43,8 @@ type Turn struct {
 	Stray io.Writer
 	// OnPrompt is called with the session's id just before the prompt is sent.
 	OnPrompt func(session string)
+	// BeforeCancel is called, in another goroutine, just before a cancellation is sent.
+	BeforeCancel func()
 }
 
 // A Buffer is a writer that can start again.
@@ -87,14 +94,16 @@ func (t Turn) Run(ctx context.Context, toAgent io.Writer, fromAgent io.Reader) (
 	result := Result{Session: string(s.ID), Model: s.model()}
 	t.OnPrompt(result.Session)
 	client.begin(s.ID)
-	// A cancellation that overtook the prompt would be ignored.
-	sent := c.nextRequestSent()
+	recorded := time.After(recordTime)
 	defer context.AfterFunc(ctx, func() {
 		select {
-		case <-sent:
-			c.notify(sdk.AgentMethodSessionCancel, sdk.CancelNotification{SessionId: s.ID})
+		case <-client.working:
+		case <-recorded:
 		case <-c.closed.Done():
+			return
 		}
+		t.BeforeCancel()
+		c.notify(sdk.AgentMethodSessionCancel, sdk.CancelNotification{SessionId: s.ID})
 	})()
 	response, err := call[sdk.PromptResponse](c, sdk.AgentMethodSessionPrompt, sdk.PromptRequest{SessionId: s.ID, Prompt: []sdk.ContentBlock{sdk.TextBlock(t.Prompt)}})
 	if err != nil {

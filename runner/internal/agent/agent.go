@@ -95,13 +95,18 @@ type Launch struct {
 	Args []string
 	// Confined says that Landlock will enforce the policy.
 	Confined bool
+	// Session is the conversation that an ACP agent is to resume, if any.
+	Session string
 
 	// Prepare sets these for an agent that speaks ACP.
 	SessionMeta map[string]json.RawMessage
 	Grants      acp.Grants
 	HowToSignIn string
 
-	signIn *claudeSignIn
+	signIn       *claudeSignIn
+	conversation *geminiConversation
+	// onSession, if set, is told the id of the conversation.
+	onSession func(string)
 	// litter are missing paths at which the agent may leave an empty folder.
 	litter []string
 }
@@ -120,17 +125,35 @@ func (l *Launch) Prepare(name string) error {
 	return nil
 }
 
-// SaveSignIn passes on a sign-in that the agent has refreshed. Call it often
-// while the agent runs.
-func (l *Launch) SaveSignIn() {
+// Save passes on what must outlast the job: a sign-in that the agent has refreshed,
+// and its conversation. Call it often while the agent runs.
+func (l *Launch) Save() {
+	if l.conversation != nil {
+		_ = l.conversation.save() // a job that would resume it says that it is missing
+	}
 	if l.signIn != nil {
 		_ = l.signIn.sync() // the next call, or the next job, tries again
 	}
 }
 
+// TurnBegins names the conversation to save. It may be called during Save.
+func (l *Launch) TurnBegins(session string) {
+	if l.onSession != nil && isSessionID(session) {
+		l.onSession(session)
+	}
+}
+
+// BeforeCancel saves the conversation for the last time. It may be called during Save.
+func (l *Launch) BeforeCancel() {
+	if l.conversation != nil {
+		_ = l.conversation.save() // as in Save
+		l.conversation.follow("")
+	}
+}
+
 // Finish tidies up once the agent has ended.
 func (l *Launch) Finish() {
-	l.SaveSignIn()
+	l.Save()
 	for _, path := range l.litter {
 		if info, err := os.Lstat(path); err == nil && info.IsDir() {
 			_ = os.Remove(path) // one with files in it stays

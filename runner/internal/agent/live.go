@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/cueline-go/cueline/internal/git"
@@ -17,6 +18,12 @@ const OverACP = " over ACP"
 
 // jobsFolder, inside an agent's own folder, is what jobs write in its place.
 const jobsFolder = "cueline-jobs"
+
+// isSessionID says whether an agent's id is of the usual kind, and so safe in a path.
+func isSessionID(id string) bool {
+	matched, _ := regexp.MatchString(`^[\w-]{8,64}$`, id) // the pattern is valid
+	return matched
+}
 
 // liveKinds need the versions that were tested, since a job's limits rest on
 // options that an older one might ignore.

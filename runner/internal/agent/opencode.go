@@ -12,6 +12,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"github.com/cueline-go/cueline/internal/disk"
 	"github.com/cueline-go/cueline/internal/realpath"
 	"github.com/cueline-go/cueline/runner/internal/acp"
 )
@@ -155,7 +156,18 @@ func (l *Launch) useOwnOpencodeRecords() (err error) {
 		return filepath.Join(cmp.Or(l.Env.Get(variable), filepath.Join(l.Env.Home(), usual)), "opencode")
 	}
 	data := dir("XDG_DATA_HOME", ".local/share")
-	own := filepath.Join(data, jobsFolder)
+	// Each conversation has a database of its own, since agents that start together
+	// fail to set up a shared one. A file named after the session says which it is.
+	jobs, name := filepath.Join(data, jobsFolder), rand.Text()
+	if isSessionID(l.Session) {
+		if earlier := string(read(filepath.Join(jobs, l.Session))); isSessionID(earlier) {
+			name = earlier
+		}
+	}
+	l.onSession = func(session string) {
+		_ = disk.Write(filepath.Join(jobs, session), []byte(name)) // a job that would resume it says that it is missing
+	}
+	own := filepath.Join(jobs, name)
 	for _, path := range []string{own, filepath.Join(data, "repos"), dir("XDG_CONFIG_HOME", ".config")} {
 		err = errors.Join(err, os.MkdirAll(path, 0o700)) // it stops if it cannot create them
 	}
