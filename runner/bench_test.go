@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -81,21 +82,48 @@ func BenchmarkStart(b *testing.B) {
 	})
 }
 
-// Benchmark64Sleeps is 64 jobs of "sleep 0.1" at once.
+// Benchmark64Sleeps is 64 jobs of "sleep 0.1" at once. "floor" is what no keeper can
+// do without: beside each sleep, one start of this program that exits at once. On a
+// busy machine, the CPU time says more than the wall time.
 func Benchmark64Sleeps(b *testing.B) {
-	benchBothWays(b, func(b *testing.B, r bench) {
+	const count = 64
+	atOnce := func(b *testing.B, job func()) {
+		before := cpuTime()
 		for b.Loop() {
 			var jobs sync.WaitGroup
-			for range 64 {
-				jobs.Go(func() {
-					if out, err := r.Run(b.Context(), r.job("sleep", "0.1")); out.Status != runner.Succeeded {
-						b.Error(out.Error, err)
-					}
-				})
+			for range count {
+				jobs.Go(job)
 			}
 			jobs.Wait()
 		}
+		b.ReportMetric((cpuTime()-before).Seconds()*1000/float64(b.N*count), "cpu-ms/job")
+	}
+	b.Run("floor", func(b *testing.B) {
+		atOnce(b, func() {
+			keeper := &exec.Cmd{Path: "/proc/self/exe", Args: []string{"cueline-keeper", "unused"}}
+			_ = keeper.Run() // it gets no orders
+			if err := exec.Command("sleep", "0.1").Run(); err != nil || keeper.ProcessState.ExitCode() != 1 {
+				b.Error(err, keeper.ProcessState)
+			}
+		})
 	})
+	benchBothWays(b, func(b *testing.B, r bench) {
+		atOnce(b, func() {
+			if out, err := r.Run(b.Context(), r.job("sleep", "0.1")); out.Status != runner.Succeeded {
+				b.Error(out.Error, err)
+			}
+		})
+	})
+}
+
+// cpuTime is that of this process and of the descendants that have been waited for.
+func cpuTime() (total time.Duration) {
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var used syscall.Rusage
+		_ = syscall.Getrusage(who, &used) // fails only for a wrong argument
+		total += time.Duration(used.Utime.Nano() + used.Stime.Nano())
+	}
+	return total
 }
 
 // BenchmarkPrint200MB reports a fresh host's peak memory while it supervises a

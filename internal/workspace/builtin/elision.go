@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // Words with which a comment says that code was left out.
@@ -16,22 +17,28 @@ const (
 
 var (
 	// comment captures the text of a comment or of a remark in brackets.
-	comment = regexp.MustCompile(`(?:^|\s|\{)(?://+|#+|/\*+|<!--|--|;+|%+|"""|\(\*)\s*(.*?)\s*(?:\*/.*|-->.*|"""|\*\))?\s*$` +
+	comment = compileOnUse(`(?:^|\s|\{)(?://+|#+|/\*+|<!--|--|;+|%+|"""|\(\*)\s*(.*?)\s*(?:\*/.*|-->.*|"""|\*\))?\s*$` +
 		`|^\s*[\[(<](.*)[\])>]\s*$|^\s*(` + ellipsis + `(?:\s.*)?)$`)
 
 	// surelyElided matches what is hardly ever a real comment: "... existing code ...".
-	surelyElided = regexp.MustCompile(`(?i)^` + ellipsis + `\s*[(\[]?(?:(?:the|all|keep|your) )*` + leftWords + `(?: [\w'-]+){0,3}? ` + codeNoun + `(?: \w+){0,4}[)\]]?\s*` + ellipsis + `?$` +
+	surelyElided = compileOnUse(`(?i)^` + ellipsis + `\s*[(\[]?(?:(?:the|all|keep|your) )*` + leftWords + `(?: [\w'-]+){0,3}? ` + codeNoun + `(?: \w+){0,4}[)\]]?\s*` + ellipsis + `?$` +
 		`|^` + ellipsis + `\s*[(\[]?(?:\w+ ){0,5}` + keptWords + `[)\]]?\s*` + ellipsis + `?$` +
 		`|^(?:the )?(?:rest|remainder) of (?:the |this |your )?(?:\w+ )?` + codeNoun + ` (?:\w+ )?` + keptWords + `\W*$`)
 
 	// perhapsElided matches what could be a real comment, unless code vanishes beside it.
-	perhapsElided = regexp.MustCompile(`(?i)^` + ellipsis + `|\bfor brevity\b` +
+	perhapsElided = compileOnUse(`(?i)^` + ellipsis + `|\bfor brevity\b` +
 		`|^\W*(?:(?:the|all|keep|leave|your|insert) )*(?:(?:rest|remainder)(?: of| is| remains| stays| goes|\W*$)|everything else|` + leftWords + `(?: \S+){0,3} ` + codeNoun + `(?:\W*$|.* (?:` + keptWords + `|here|below|above|follows?|remains?)\W*$))` +
 		`|^\W*(?:\S+ ){0,4}` + keptWords + `(?: \w+)?\W*$`)
 
 	// aboutBehaviour tells "returns x unchanged" from "imports unchanged".
-	aboutBehaviour = regexp.MustCompile(`(?i)\b(?:returns?|returned|passes|passed|if|when|must|should)\b`)
+	aboutBehaviour = compileOnUse(`(?i)\b(?:returns?|returned|passes|passed|if|when|must|should)\b`)
 )
+
+// compileOnUse keeps large patterns out of the program's start, which every job's
+// keeper pays for.
+func compileOnUse(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
 
 // elision describes a comment that stands in place of code, as in
 // "// ... rest of the file unchanged".
@@ -52,8 +59,8 @@ func (r rewrite) elision(d *document, removed []line) string {
 			if text == "" || had[trimSpacing(l.shown)] {
 				continue
 			}
-			if surelyElided.MatchString(text) && (gone > 0 || !isProse(d.original.Path)) ||
-				gone-come >= suspiciousLoss && perhapsElided.MatchString(text) && !aboutBehaviour.MatchString(text) {
+			if surelyElided().MatchString(text) && (gone > 0 || !isProse(d.original.Path)) ||
+				gone-come >= suspiciousLoss && perhapsElided().MatchString(text) && !aboutBehaviour().MatchString(text) {
 				return fmt.Sprintf("the line %q seems to stand for text that was left out, and would be written as it is; give all of the text, or use SEARCH for only what changes", strings.TrimSpace(l.shown))
 			}
 		}
@@ -75,7 +82,7 @@ func (r rewrite) excerptOnly(d *document, removed, added []line) string {
 }
 
 func commentIn(line string) string {
-	if m := comment.FindStringSubmatch(line); m != nil {
+	if m := comment().FindStringSubmatch(line); m != nil {
 		return strings.TrimSpace(m[1] + m[2] + m[3])
 	}
 	return ""
