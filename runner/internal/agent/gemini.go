@@ -36,19 +36,23 @@ func geminiSignedIn(_ []string, env sandbox.Environ, workspace string) bool {
 // prepareGemini gives a confined job a copy of the user's folder. Gemini CLI has
 // to write there, but what a job wrote to the real one would steer the user's own
 // sessions. A refreshed token need not be copied back: the old one stays good.
-func prepareGemini(l *Launch) error {
-	if !l.Confined {
-		return nil
+func prepareGemini(l *Launch) (err error) {
+	if l.Confined {
+		_, err = l.copyGeminiFolder()
 	}
+	return err
+}
+
+func (l *Launch) copyGeminiFolder() (string, error) {
 	users, own := folder(l.Env, "GEMINI_CLI_HOME", ""), filepath.Join(l.Private, "gemini")
 	if err := os.MkdirAll(filepath.Join(own, ".gemini"), 0o700); err != nil {
-		return err
+		return "", err
 	}
 	l.Env.Set("GEMINI_CLI_HOME", own)
 	names := []string{".env"}
 	entries, _ := os.ReadDir(filepath.Join(users, ".gemini")) // it may be missing
 	for _, entry := range entries {
-		if !slices.Contains([]string{"tmp", "history", "projects.json"}, entry.Name()) { // records of sessions
+		if !slices.Contains([]string{"tmp", "history", "projects.json", jobsFolder}, entry.Name()) { // records of sessions
 			names = append(names, filepath.Join(".gemini", entry.Name()))
 		}
 	}
@@ -64,8 +68,8 @@ func prepareGemini(l *Launch) error {
 			err = os.WriteFile(to, read(from), 0o600)
 		}
 		if err != nil {
-			return err
+			return "", err
 		}
 	}
-	return nil
+	return filepath.Join(own, ".gemini"), nil
 }
