@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/cueline-go/cueline/internal/sandbox"
+	"github.com/cueline-go/cueline/internal/disk"
 	"github.com/cueline-go/cueline/internal/testing/testenv"
 	"github.com/cueline-go/cueline/runner"
 )
@@ -41,7 +41,7 @@ func newMachine(t testing.TB) machine {
 	// The name has a space, and is short enough for a socket.
 	top, err := os.MkdirTemp("", "m")
 	m.NoErr(err)
-	t.Cleanup(func() { sandbox.RemoveAll(top) })
+	t.Cleanup(func() { _ = disk.RemoveAll(top) })
 	m.user = filepath.Join(top, "a b")
 	m.home, m.dir = m.at(".cueline"), m.at("src/app")
 	m.Process = runner.NewProcess(m.home)

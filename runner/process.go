@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cueline-go/cueline/internal/disk"
 	"github.com/cueline-go/cueline/internal/filelock"
 	"github.com/cueline-go/cueline/internal/sandbox"
 	"github.com/cueline-go/cueline/runner/internal/agent"
@@ -183,7 +184,7 @@ func (p *Process) settle(c *claim) (Outcome, error) {
 		state.Worker = identity{} // a pid of another boot names a stranger
 	}
 	endTree(abandonedTree(state.Token, state.Worker))
-	sandbox.RemoveAll(privateDir(state.TempDir, state.Token))
+	_ = disk.RemoveAll(privateDir(state.TempDir, state.Token)) // it is in the temporary folder
 	known := Outcome{Session: state.Session}
 	if _, err := os.Stat(c.files.outcome()); err == nil {
 		return known, fmt.Errorf("%w: it ended, but its outcome was not saved whole; the disk may be full", ErrLost)

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/cueline-go/cueline/internal/sandbox"
+	"github.com/cueline-go/cueline/internal/disk"
 )
 
 const (
@@ -49,7 +49,7 @@ func supervise(ctx context.Context, pl plan, c *claim) Outcome {
 		return notStarted(err)
 	}
 	if pl.needsPrivate() {
-		defer sandbox.RemoveAll(privateDir(pl.TempDir, token))
+		defer disk.RemoveAll(privateDir(pl.TempDir, token))
 	}
 	w, err := pl.prepare(context.WithoutCancel(ctx), token)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cueline-go/cueline/internal/disk"
 	"github.com/cueline-go/cueline/internal/realpath"
 )
 
@@ -97,7 +98,7 @@ func removeUnused(all string) {
 	entries, _ := os.ReadDir(all) // they are removed another time
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > cacheLife {
-			RemoveAll(filepath.Join(all, entry.Name()))
+			_ = disk.RemoveAll(filepath.Join(all, entry.Name())) // the next new project tries again
 		}
 	}
 }

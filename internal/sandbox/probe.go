@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cueline-go/cueline/internal/disk"
 	"github.com/cueline-go/cueline/internal/realpath"
 )
 
@@ -115,7 +116,7 @@ func (t Tool) probe(ctx context.Context, bash string) error {
 		return fmt.Errorf("cannot test the sandbox: %w", err)
 	}
 	dir = realpath.Of(dir)
-	defer RemoveAll(dir)
+	defer disk.RemoveAll(dir)
 	limits, err := t.probeLimits(dir, bash)
 	if err != nil {
 		return fmt.Errorf("cannot test the sandbox: %w", err)
