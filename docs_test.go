@@ -1,6 +1,7 @@
 package cueline_test
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -9,6 +10,9 @@ import (
 	"testing"
 
 	"github.com/matryer/is"
+
+	"github.com/cueline-go/cueline"
+	"github.com/cueline-go/cueline/adapters/fake"
 )
 
 // manual returns the text of each page by its path.
@@ -55,14 +59,45 @@ func TestLinksLeadSomewhere(t *testing.T) {
 	}
 }
 
-func TestTheEmbeddingPageCompiles(t *testing.T) {
-	is := is.New(t)
-	_, program, _ := strings.Cut(manual(is)[filepath.Join("docs", "embedding.md")], "```go\n")
-	program, _, _ = strings.Cut(program, "```")
-	imports := `package main; import ("context"; "errors"; "fmt"; "log"; "M"; "M/adapters/openai"; "M/controller");`
-	file := filepath.Join(t.TempDir(), "main.go")
-	is.NoErr(os.WriteFile(file, []byte(strings.ReplaceAll(imports, `"M`, `"`+module)+program), 0o600))
-	if out, err := exec.Command("go", "vet", file).CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
+// codeBlocks returns the text of a page's blocks in one language.
+func codeBlocks(is *is.I, page, language string) (blocks []string) {
+	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(manual(is)[filepath.Join("docs", page)], -1) {
+		blocks = append(blocks, match[1])
 	}
+	is.True(len(blocks) > 0)
+	return blocks
+}
+
+// vet checks a program in a module of this repository. M stands for the main module's path.
+func vet(t *testing.T, dir, imports, program string) {
+	file := filepath.Join(t.TempDir(), "main.go")
+	is.New(t).NoErr(os.WriteFile(file, []byte("package main; import ("+strings.ReplaceAll(imports, `"M`, `"`+module)+");"+program), 0o600))
+	if out, err := exec.Command("go", "-C", dir, "vet", file).CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, out)
+	}
+}
+
+func TestTheEmbeddingPageCompiles(t *testing.T) {
+	vet(t, ".", `"context"; "errors"; "fmt"; "log"; "M"; "M/adapters/openai"; "M/controller"`, codeBlocks(is.New(t), "embedding.md", "go")[0])
+}
+
+func TestTheTemporalPageCompiles(t *testing.T) {
+	if os.Getenv("CI") == "" {
+		t.Skip("builds Temporal's SDK, which only CI should have to fetch")
+	}
+	program := "var (ctx context.Context; c client.Client; home string; r cueline.Runner)\n"
+	for _, block := range codeBlocks(is.New(t), "temporal.md", "go") {
+		program += "func _() {\n" + block + "_, _ = r, err\n}\n"
+	}
+	vet(t, "adapters/temporal", `"context"; "go.temporal.io/sdk/client"; "M"; "M/adapters/temporal"; "M/routing"; "M/runner"`, program)
+}
+
+func TestTheProtocolPagesReplyFinishesARun(t *testing.T) {
+	g := onDisk(t, fake.Wait(), func(_ context.Context, turn cueline.Turn) (string, error) {
+		return strings.ReplaceAll(codeBlocks(is.New(t), "protocol.md", "reply")[0], "msg_5f1c", turn.RequestID), nil
+	})
+	g.opts.RunID = "nightly"
+	g.write("sum.go", "\treturn a - b\n")
+	g.completes(g.start())
+	g.Equal(g.read("sum.go"), "\treturn a + b\n")
 }

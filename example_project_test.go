@@ -53,6 +53,21 @@ func ExamplePreview() {
 	// checks ""
 }
 
+func ExamplePropose() {
+	opts, remove := inProject()
+	defer remove()
+	opts.Policy = cueline.Policy{}
+	for name, text := range map[string]string{"go.mod": "module shop\n\ngo 1.22\n", "shop_test.go": "package shop\n"} {
+		if err := os.WriteFile(filepath.Join(opts.Workdir, name), []byte(text), 0o600); err != nil {
+			panic(err)
+		}
+	}
+
+	proposal := must(cueline.Propose(context.Background(), opts))
+	fmt.Println(proposal.Policy.Checks[0].Argv, proposal.Trials[0].Status, proposal.Policy.Protect)
+	// Output: [go test ./...] succeeded [*_test.go]
+}
+
 func ExampleFollowUp() {
 	opts, remove := inProject(fake.Finish("Fixed.", write("answer.txt", "42")), fake.Finish("Noted.", write("NOTES", "It is 42.")))
 	defer remove()

@@ -2,6 +2,7 @@ package cueline_test
 
 import (
 	"bytes"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -34,14 +35,7 @@ func TestFormat1Opens(t *testing.T) {
 	g.Equal(state.Status, cueline.Complete)
 	g.Equal(state.FinalDeliveryText, "The answer is 42.")
 	g.Equal(state.Changes.String(), "modified answer (+1 -1)")
-	var story []string
-	for _, j := range state.Jobs {
-		story = append(story, j.Spec.Key+" "+string(j.Status))
-	}
-	for _, gate := range state.Gates {
-		story = append(story, string(gate.Kind)+" "+string(gate.Status))
-	}
-	g.Equal(strings.Join(story, ", "), "check:1 failed, slow cancelled, fix succeeded, check:4 succeeded, review:5 succeeded, check passed, protect passed, review passed")
+	g.Equal(story(state), "check:1 failed, slow cancelled, fix succeeded, check:4 succeeded, review:5 succeeded, check passed, protect passed, review passed")
 	loaded, err := cueline.LoadState(t.Context(), "proven", opts)
 	g.NoErr(err)
 	g.Equal(loaded.Jobs, state.Jobs)
@@ -61,6 +55,61 @@ func TestFormat1Opens(t *testing.T) {
 	g.NoErr(err)
 	g.Equal(state.Status, cueline.Complete)
 	g.Equal(g.saw(1).Jobs[0].Output, "kept\n")
+}
+
+// story tells how each of a run's jobs and gates ended.
+func story(state *cueline.State) string {
+	var parts []string
+	for _, j := range state.Jobs {
+		parts = append(parts, j.Spec.Key+" "+string(j.Status))
+	}
+	for _, gate := range state.Gates {
+		parts = append(parts, string(gate.Kind)+" "+string(gate.Status))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// testdata/format2 is a home that the command line of release 1.1 wrote. Never
+// regenerate it either.
+func TestFormat2Opens(t *testing.T) {
+	g := onDisk(t).withHome("format2")
+	opts, runs := cueline.Options{Home: g.opts.Home}, map[string]*cueline.State{}
+	for id, want := range map[string]string{
+		"proven":     "check:1 failed, low succeeded, high succeeded, check:4 failed, check:5 succeeded, merge:6 succeeded, check:7 succeeded, check passed, protect passed",
+		"followed":   "check:1 succeeded, note succeeded, check:3 succeeded, check passed, protect passed",
+		"undone":     "add succeeded, merge:2 succeeded, check:3 succeeded, check passed, protect passed",
+		"redirected": "first cancelled, worker:2 succeeded",
+	} {
+		state := g.completes(cueline.Verify(t.Context(), id, "", opts))
+		g.Equal(story(state), want)
+		loaded, err := cueline.LoadState(t.Context(), id, opts)
+		g.NoErr(err)
+		g.Equal(loaded.Jobs, state.Jobs)
+		runs[id] = state
+	}
+	g.True(g.job(runs["proven"], "high").Merged && !g.job(runs["proven"], "low").Merged)
+	g.True(len(runs["proven"].Context) > 0 && runs["proven"].Policy.SandboxChecks)
+	g.holds(runs["redirected"].Jobs[1].Output, "v1;")
+
+	var patch strings.Builder
+	g.NoErr(cueline.Diff(t.Context(), &patch, "proven", "low", opts))
+	g.holds(patch.String(), "-41\n+40")
+	changes, err := cueline.DiffChain(t.Context(), io.Discard, "followed", opts)
+	g.NoErr(err)
+	g.Equal(changes.String(), "modified answer (+1 -1), added notes (+1 -0)")
+	changes, canRedo, err := cueline.Undone(t.Context(), "undone", opts)
+	g.True(err == nil && canRedo)
+	g.Equal(changes.String(), "deleted extra (+0 -1)")
+
+	opts.Browser = fake.NewBrowser(fake.Complete("Blue it is."), fake.Complete("Blue it is."))
+	asking := g.ends(cueline.Paused)(cueline.LoadState(t.Context(), "asking", opts))
+	g.Equal(asking.Question, "Which colour?")
+	_, err = cueline.Signal(t.Context(), "asking", cueline.Note{Text: "Blue."}, opts)
+	g.NoErr(err)
+	g.Equal(g.completes(cueline.Continue(t.Context(), "asking", opts)).FinalDeliveryText, "Blue it is.")
+
+	// This log ends with a job running, whose outcome is in its own file.
+	g.Equal(g.job(g.completes(cueline.Continue(t.Context(), "crashed", opts)), "a").Output, "kept\n")
 }
 
 func TestARunOfCueLineForNodeIsContinued(t *testing.T) {

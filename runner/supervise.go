@@ -49,7 +49,7 @@ func supervise(ctx context.Context, pl plan, c *claim) Outcome {
 		return notStarted(err)
 	}
 	if pl.needsPrivate() {
-		defer disk.RemoveAll(privateDir(pl.TempDir, token))
+		defer func() { _ = disk.RemoveAll(privateDir(pl.TempDir, token)) }()
 	}
 	w, err := pl.prepare(context.WithoutCancel(ctx), token)
 	if err != nil {

@@ -116,7 +116,7 @@ func (t Tool) probe(ctx context.Context, bash string) error {
 		return fmt.Errorf("cannot test the sandbox: %w", err)
 	}
 	dir = realpath.Of(dir)
-	defer disk.RemoveAll(dir)
+	defer func() { _ = disk.RemoveAll(dir) }()
 	limits, err := t.probeLimits(dir, bash)
 	if err != nil {
 		return fmt.Errorf("cannot test the sandbox: %w", err)

@@ -126,7 +126,10 @@ func TestASilentAgentHasTimeToRecordItsPromptBeforeItIsCancelled(t *testing.T) {
 				lines.Scan()
 				fmt.Fprintf(stdout, `{"jsonrpc":"2.0","id":%d,"result":%s}`+"\n", i+1, result)
 			}
-			for lines.Scan() && !strings.Contains(lines.Text(), "session/cancel") {
+			for lines.Scan() {
+				if strings.Contains(lines.Text(), "session/cancel") {
+					break
+				}
 			}
 			waited = time.Since(began)
 			fmt.Fprintln(stdout, `{"jsonrpc":"2.0","id":3,"result":{"stopReason":"cancelled"}}`)
