@@ -46,9 +46,10 @@ func Continue(ctx context.Context, runID string, opts Options) (*State, error) {
 
 // FollowUp starts a new run that carries on from a complete or blocked one, and
 // returns as [Start] does. It has that run's workdir, routing, labels and policy;
-// a field that is set in opts replaces the old one. It stays in the same
-// conversation if it can, and otherwise briefs a new one with a summary. The
-// controller is told what has changed in the workspace since.
+// a field that is set in opts replaces the old one, and so does an empty
+// Policy.Protect that is not nil. It stays in the same conversation if it can, and
+// otherwise briefs a new one with a summary. The controller is told what has
+// changed in the workspace since.
 func FollowUp(ctx context.Context, runID, request string, opts Options) (*State, error) {
 	config, err := opts.config()
 	if err != nil {

@@ -78,7 +78,7 @@ func vet(t *testing.T, dir, imports, program string) {
 }
 
 func TestTheEmbeddingPageCompiles(t *testing.T) {
-	vet(t, ".", `"context"; "errors"; "fmt"; "log"; "M"; "M/adapters/openai"; "M/controller"`, codeBlocks(is.New(t), "embedding.md", "go")[0])
+	vet(t, ".", `"context"; "errors"; "fmt"; "log"; "M"; "M/adapters/openai"; "M/controller"; "M/envelope"`, strings.Join(codeBlocks(is.New(t), "embedding.md", "go"), ""))
 }
 
 func TestTheTemporalPageCompiles(t *testing.T) {

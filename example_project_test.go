@@ -39,6 +39,23 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+// A function of your own can play the controller. Most would pass turn.Prompt to a model.
+func ExampleBrowserFunc() {
+	opts, remove := inProject()
+	defer remove()
+	opts.Browser = cueline.BrowserFunc(func(_ context.Context, turn cueline.Turn) (string, error) {
+		return envelope.Command{
+			Identity: envelope.Identity{RunID: turn.RunID, Round: turn.Round, RequestID: turn.RequestID},
+			Action:   envelope.Dispatch, FinalDeliveryText: "Fixed.",
+			Jobs: []envelope.JobSpec{{Lane: "edit", Task: "answer.txt\n<<<<<<< SEARCH\n41\n=======\n42\n>>>>>>> REPLACE"}},
+		}.Envelope(), nil
+	})
+
+	state := must(cueline.Start(context.Background(), "Correct the answer.", opts))
+	fmt.Println(state.Status, state.Changes)
+	// Output: complete modified answer.txt (+1 -1)
+}
+
 func ExamplePreview() {
 	opts, remove := inProject()
 	defer remove()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -40,6 +41,9 @@ type Proposal struct {
 // If Policy.Checks is set, those checks are tried in place of any that it finds.
 func Propose(ctx context.Context, opts Options) (Proposal, error) {
 	dir := realpath.Of(opts.Workdir)
+	if home, err := os.UserHomeDir(); err == nil && realpath.Contains(dir, realpath.Of(home)) {
+		return Proposal{}, &Error{Code: controller.CodeWorkdirInvalid, Message: dir + " contains your home folder, so no run can work there", Next: "choose a project's own folder"}
+	}
 	var guess project.Guess
 	rules, err := workspace.ReadRules(ctx, dir)
 	if err == nil {

@@ -60,7 +60,8 @@ func missing(names []string) []string {
 func (c Config) resumeEnvironment(ctx context.Context, r *core.Run, s *core.Setup, with *core.Resumption) *Error {
 	const next = "set that and continue the run, or go on without by continuing with --refresh-env"
 	needed := missing(s.Environment.Needed)
-	if c.adapter().Name != r.Driver().Adapter { // the last controller's key is of no use now
+	// The last controller's key is of no use to another, nor to one that was given a key in code.
+	if holder, ok := c.Browser.(SecretHolder); ok && len(holder.Secrets()) > 0 || c.adapter().Name != r.Driver().Adapter {
 		needed = slices.DeleteFunc(needed, func(name string) bool { return slices.Contains(r.Driver().Withhold, name) })
 	}
 	with.Unmasked = missing(s.Environment.Masked)

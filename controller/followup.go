@@ -50,6 +50,9 @@ func overlaid(base, with Policy) (p Policy) {
 	maps.Copy(set, fields(with))
 	data, _ := json.Marshal(set) // it was JSON a moment ago
 	_ = json.Unmarshal(data, &p)
+	if with.Protect != nil { // JSON has left out an empty list
+		p.Protect = with.Protect
+	}
 	return p
 }
 

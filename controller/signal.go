@@ -3,7 +3,9 @@ package controller
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -47,8 +49,9 @@ func (m Decision) event(*core.Run) (core.Payload, error) {
 }
 
 // Answer is the controller's reply to the [OpenTurn] with that id, carried by a
-// person or another program. It is validated like any other reply. A prompt
-// or an earlier round's reply, which a clipboard may still hold, is refused.
+// person or another program. It is validated like any other reply. What a
+// clipboard may still hold is refused: a prompt, or the reply of an earlier round or
+// of another run.
 type Answer struct {
 	TurnID string
 	Text   string
@@ -187,5 +190,14 @@ func (c Config) checkNotStale(ctx context.Context, r *core.Run, answer Answer) *
 			return core.Failure(CodeInputInvalid, next, "that is a prompt, not the chat's reply")
 		}
 	}
+	// In a follow-up the chat itself may slip, and has to be told.
+	named := runIDField.FindStringSubmatch(answer.Text)
+	if named != nil && !strings.Contains(answer.Text, strconv.Quote(r.ID())) && (state.Parent == nil || state.Parent.RunID != named[1]) {
+		if _, err := c.load(ctx, named[1], noViews, nil); err == nil {
+			return core.Failure(CodeInputInvalid, next, "that is a reply for run %s", named[1])
+		}
+	}
 	return nil
 }
+
+var runIDField = regexp.MustCompile(`"run_id"\s*:\s*"([^"]+)"`)

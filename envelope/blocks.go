@@ -40,7 +40,9 @@ func cutBlocks(text, tag, requestID string) (rest string, blocks map[string]stri
 		closing := fmt.Sprintf("</%s %s %s>", tag, name, requestID)
 		content, following, closed := strings.Cut(after[len(line):], closing)
 		if !closed {
-			return outside.String(), blocks, append(faults, Fault{BlockInvalid, fmt.Sprintf("the block %q is never closed; end it with the line %s", name, closing[1:])})
+			// A prompt's text can hold no tag, so this one is described.
+			const unclosed = "the block %q is never closed, so the reply may have been cut short; it must end with a line that holds just the tag %s, in angle brackets"
+			return outside.String(), blocks, append(faults, Fault{BlockInvalid, fmt.Sprintf(unclosed, name, strings.Trim(closing, "<>"))})
 		}
 		if _, doubled := blocks[name]; doubled {
 			faults = append(faults, Fault{BlockInvalid, fmt.Sprintf("two blocks are named %q", name)})

@@ -45,15 +45,15 @@ func TestARawBlockReachesItsJobAsItIs(t *testing.T) {
 func TestFaultsOfTheNewerFields(t *testing.T) {
 	dispatch := control(`"action":"dispatch","jobs":[{"lane":"edit","task_block":"fix"}]`)
 	for want, reply := range map[string]string{
-		`there is no block "fix"`:       dispatch + strings.ReplaceAll(block("fix", "x"), "msg_1", "msg_0"),
-		"is never closed":               dispatch + "<CueLineBlock fix msg_1>\nx",
-		"two blocks are named":          dispatch + block("fix", "x") + block("fix", "y"),
-		`no job has the task_block "b"`: dispatch + block("fix", "x") + block("b", "y"),
-		`"fix" is empty`:                dispatch + block("fix", " "),
-		"not both":                      control(`"action":"dispatch","jobs":[{"lane":"edit","task":"x","task_block":"fix"}]`) + block("fix", "x"),
-		"missing properties: 'task'":    control(`"action":"dispatch","jobs":[{"lane":"edit"}]`),
-		"final_delivery_text: must not": control(`"action":"complete","final_delivery_text":"\u200b\u00a0\u3164"`),
-		"question: must not":            control(`"action":"ask","question":"\ufeff"`),
+		`there is no block "fix"`:                            dispatch + strings.ReplaceAll(block("fix", "x"), "msg_1", "msg_0"),
+		"the tag /CueLineBlock fix msg_1, in angle brackets": dispatch + "<CueLineBlock fix msg_1>\nx",
+		"two blocks are named":                               dispatch + block("fix", "x") + block("fix", "y"),
+		`no job has the task_block "b"`:                      dispatch + block("fix", "x") + block("b", "y"),
+		`"fix" is empty`:                                     dispatch + block("fix", " "),
+		"not both":                                           control(`"action":"dispatch","jobs":[{"lane":"edit","task":"x","task_block":"fix"}]`) + block("fix", "x"),
+		"missing properties: 'task'":                         control(`"action":"dispatch","jobs":[{"lane":"edit"}]`),
+		"final_delivery_text: must not":                      control(`"action":"complete","final_delivery_text":"\u200b\u00a0\u3164"`),
+		"question: must not":                                 control(`"action":"ask","question":"\ufeff"`),
 	} {
 		if _, faults := envelope.Parse(reply, pending()); !strings.Contains(fmt.Sprint(faults), want) {
 			t.Errorf("got %v, want a fault with %q", faults, want)

@@ -3,6 +3,7 @@
 package envelope
 
 import (
+	"cmp"
 	"strings"
 	"time"
 )
@@ -114,8 +115,9 @@ func (j JobSpec) Timeout() time.Duration {
 }
 
 // Envelope returns the command as a controller should write it: between its
-// tags, inside a code fence.
+// tags, inside a code fence. An empty Protocol is filled in.
 func (c Command) Envelope() string {
+	c.Protocol = cmp.Or(c.Protocol, Protocol)
 	// A job's key and mode are optional. Quotes inside a text are escaped, so no text matches.
 	object := strings.NewReplacer(`"job_key":"",`, "", `"mode":"",`, "").Replace(encode(c))
 	return "```json\n" + openControl + object + closeControl + "\n```"

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strings"
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/receipt"
@@ -65,8 +66,9 @@ func run(chrome string) error {
 	}
 	say("cueline", fmt.Sprintf("verified the log's %d events", state.Head.Sequence))
 
-	fmt.Print("\nThe receipt, made from that log, is Markdown for a pull request:\n\n")
-	fmt.Println(receipt.New(state, receipt.Options{Home: opts.Home}).Markdown())
+	fmt.Print("\nThe receipt, made from that log, is Markdown for a pull request. It begins:\n\n")
+	beginning, _, _ := strings.Cut(receipt.New(state, receipt.Options{Home: opts.Home}).Markdown(), "#### Jobs")
+	fmt.Print(beginning)
 	fmt.Println("The demo removes its files now. With ChatGPT, on a project of your own:")
 	fmt.Printf("\n  cueline init\n  cueline run %q\n", request)
 	return nil

@@ -63,7 +63,7 @@ func wholeStory(browser string) []string {
 		"a script, not a model", browser,
 		"IsLeap(1900) = true, want false", "Message 1", "job fix-centuries succeeded", "| ok", "run complete", "verified the log",
 		"Complete: 2 of 2 gates passed", "written before the evidence", "modified `leap.go` (+1 -1)", "failed before, passes now",
-		"Controller `script`: 1 reply\n", "Log head of run `demo`",
+		"Controller `script`: 1 reply\n", "cueline init",
 	}
 }
 
@@ -84,5 +84,5 @@ func TestWithOnlyGo(t *testing.T) {
 	}
 	demo(t, bin, "no-such-browser",
 		"without git there are no checkpoints", "the fake one", "job fix-centuries succeeded",
-		"job test succeeded", "Complete on the controller's word alone", "Log head of run `demo`")
+		"job test succeeded", "Complete on the controller's word alone", "cueline init")
 }

@@ -121,6 +121,8 @@ func unrecognized(cmd *cobra.Command, args []string) error {
 	err := fmt.Errorf("unrecognized command: %s", strings.Join(append(parents, args...), " "))
 	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
 		err = fmt.Errorf("%w (did you mean %s?)", err, near[0])
+	} else if !cmd.HasParent() && strings.Contains(args[0], " ") {
+		err = fmt.Errorf("%w (to start a task, put \"run\" before it)", err)
 	}
 	return err
 }

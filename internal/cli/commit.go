@@ -61,7 +61,9 @@ the run. No git hook runs, and nothing is pushed.`,
 			how.Branch = "" // as in a worktree, or when the command is repeated
 		}
 		commit, err := cueline.Commit(ctx, state.RunID, how, a.options)
-		if err != nil {
+		if err != nil && a.undoneFiles(ctx, state).Total > 0 {
+			return failure(coded(err).Code, "the run's work was undone, so first bring it back with `"+a.commandOn("redo", state.RunID)+"`", "%s", coded(err).Message)
+		} else if err != nil {
 			return err
 		} else if a.json {
 			return a.out.PrintJSON(commit)

@@ -44,6 +44,9 @@ error names the files that checks wrote, and what others changed meanwhile.`,
 			job, _ := state.Job(name) // Diff refuses a job that is not there
 			d = difference{Changes: job.Changes}
 		}
+		if state.Parent != nil && !*chain && name == "" && !a.json {
+			defer a.err.Print(view.Notices(a.err, []string{"this is only the follow-up's work; add --chain to include the earlier runs', as commit does"}, nil))
+		}
 		write := func(out io.Writer) (err error) {
 			if *chain {
 				d.Changes, err = cueline.DiffChain(ctx, out, state.RunID, a.options)

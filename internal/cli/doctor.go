@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -65,7 +66,7 @@ It exits with 1 if the routing file is invalid or no lane can take a job, and wi
 		c := checkup{Version: version, Status: "ok"}
 		a.examineWorkers(ctx, &c, chosen)
 		a.examineBrowser(ctx, &c, pageOptions(chosen), *open)
-		examinePlan(&c, chosen)
+		examineController(&c, chosen, *open)
 		if !a.json {
 			a.printCheckup(c)
 		} else if err := a.out.PrintJSON(c); err != nil {
@@ -104,7 +105,7 @@ func (a *app) examineWorkers(ctx context.Context, c *checkup, chosen settings.Ch
 	}
 	for _, l := range lanes {
 		if l.Error != nil && available > 0 {
-			c.add("lane_"+l.Name, l.Status, l.Error.Message)
+			c.add("lane_"+l.Name, l.Status, l.Error.Message+" (optional)")
 		}
 	}
 	if _, err = exec.LookPath("git"); err != nil {
@@ -112,7 +113,7 @@ func (a *app) examineWorkers(ctx context.Context, c *checkup, chosen settings.Ch
 	}
 	c.need("git", err)
 	if err = runner.CanConfine(); err != nil {
-		err = fmt.Errorf("%w; without it, checks, Claude Code and Gemini CLI can write anywhere and read cueline's home", err)
+		err = fmt.Errorf("%w; without it, checks and agents other than Codex can write anywhere and read cueline's home", err)
 	}
 	c.need("confinement", err)
 	c.need("sandbox", <-sandbox)
@@ -157,10 +158,20 @@ func (a *app) examineBrowser(ctx context.Context, c *checkup, options chatgpt.Op
 	}
 }
 
-// examinePlan adds a line for somebody who uses a ChatGPT plan, and none for others.
-func examinePlan(c *checkup, chosen settings.Choices) {
-	if _, err := planFor(runSpec{}); err == nil || chosen.Value("controller") == "plan" {
+// examineController names the chosen controller, and what only that one needs.
+func examineController(c *checkup, chosen settings.Choices, openedPage bool) {
+	name := chosen.Value("controller")
+	for i, f := range c.Findings {
+		if name != "chatgpt" && !openedPage && f.Detail != "" && slices.Contains([]string{"browser", "display", "sign_in"}, f.Name) {
+			c.Findings[i].Detail += " (optional, since your controller is " + name + ")"
+		}
+	}
+	c.add("controller", name, "")
+	if _, err := planFor(runSpec{}); err == nil || name == "plan" {
 		c.need("plan_sign_in", err)
+	}
+	if name == "relay" {
+		c.need("clipboard", terminal.FindClipboard())
 	}
 }
 

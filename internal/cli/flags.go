@@ -28,7 +28,7 @@ func newRunFlags(cmd *cobra.Command) *runFlags {
 	f.StringArrayVar(&f.changed, "check-changed", nil, "complete only if `PATH` has changed; repeats")
 	f.StringArrayVar(&f.contains, "check-contains", nil, "complete only if a file holds a text, given as `PATH=TEXT`; repeats")
 	f.StringVar(&f.Policy.Review, "review", "", "complete only if an independent worker of this `LANE` approves")
-	f.StringArrayVar(&f.unprotect, "unprotect", nil, "let this run change the files of a saved `PATTERN`, as to add a test; repeats")
+	f.StringArrayVar(&f.unprotect, "unprotect", nil, "let this run add or change files of a protected `PATTERN`, as to add a test; repeats")
 	f.BoolVar(&f.noSavedGates, "no-saved-gates", false, "leave out the saved checks and protected patterns")
 	f.StringArrayVar(&f.Policy.CheckWritable, "check-writable", nil, "let checks write to `PATH` too; repeats")
 	f.BoolVar(&f.Policy.UnconfinedChecks, "unconfined-checks", false, "let checks write anywhere")
@@ -55,13 +55,13 @@ func (f *runFlags) addRequestFlags() {
 func (f *runFlags) addResumeFlags() {
 	f.BoolVar(&f.NewConversation, "new-conversation", false, "leave the run's conversation, and start a new one from a summary")
 	f.BoolVar(&f.RefreshEnv, "refresh-env", false, "use this shell's PATH and variables, in place of those that the run started with")
-	f.hide("workdir", "setup", "unprotect", "no-saved-gates")
+	f.hide("workdir", "setup", "no-saved-gates")
 }
 
 // hideFixed leaves out of the help what continuing a run cannot change. Those flags
 // are still accepted with the values that the run has.
 func (f *runFlags) hideFixed() {
-	f.hide("check", "protect", "check-exists", "check-changed", "check-contains", "check-timeout", "review", "sandbox-checks",
+	f.hide("check", "protect", "check-exists", "check-changed", "check-contains", "check-timeout", "unprotect", "review", "sandbox-checks",
 		"unconfined-checks", "require-confinement", "include", "context", "check-wait", "no-questions", "env", "work", "profile")
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"path"
 	"path/filepath"
 	"slices"
@@ -111,7 +112,7 @@ func (f *runFlags) leaveOutSavedGates(chosen settings.Choices) (leftOut []string
 	saved := chosen.Values("protect")
 	for _, pattern := range f.unprotect {
 		if !slices.ContainsFunc(chosen["protect"].Items, func(item settings.Choice) bool { return item.IsSaved() && samePath(item.Value, pattern) }) {
-			return nil, misusef("--unprotect: %q is not a saved pattern; the protected ones are %q", pattern, saved)
+			return nil, notProtected(pattern, "saved", saved)
 		}
 	}
 	for _, name := range []string{"check", "protect"} {
@@ -125,11 +126,28 @@ func (f *runFlags) leaveOutSavedGates(chosen settings.Choices) (leftOut []string
 	return leftOut, nil
 }
 
+func notProtected(pattern, kind string, patterns []string) error {
+	return misusef("--unprotect: %q is not a %s pattern; give a whole one, in quotes so that the shell leaves it alone. The protected ones are: %s",
+		pattern, kind, cmp.Or(argv.Join(patterns), "none"))
+}
+
+// unprotectInherited takes what --unprotect names out of a follow-up's patterns, and describes it.
+func (f *runFlags) unprotectInherited(asked *cueline.Policy) (leftOut []string, _ error) {
+	for _, pattern := range addNew(nil, samePath, f.unprotect...) {
+		i := slices.IndexFunc(asked.Protect, func(have string) bool { return samePath(have, pattern) })
+		if i < 0 {
+			return nil, notProtected(pattern, "protected", asked.Protect)
+		}
+		asked.Protect, leftOut = slices.Delete(asked.Protect, i, i+1), append(leftOut, "protect "+argv.Quote(pattern))
+	}
+	return leftOut, nil
+}
+
 // checkNothingIsLifted refuses flags that would take a limit away from a run or its
 // follow-up. The library would ignore them, since they leave a field unset.
 func (f *runFlags) checkNothingIsLifted(was cueline.Policy) error {
 	turnedOff := func(name string) bool { return f.Changed(name) && f.Lookup(name).Value.String() == "false" }
-	if f.noSavedGates || len(f.unprotect) > 0 || was.SandboxChecks && turnedOff("sandbox-checks") ||
+	if f.noSavedGates || was.SandboxChecks && turnedOff("sandbox-checks") ||
 		was.NoQuestions && turnedOff("no-questions") || was.RequireConfinement && turnedOff("require-confinement") {
 		return failure(controller.CodePolicyFixed, "leave the flag out, or start a new run", "a run and its follow-ups keep the checks and limits that it started with")
 	}

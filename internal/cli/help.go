@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
@@ -64,8 +65,21 @@ func groupedUsage(plain func(*cobra.Command) error) func(*cobra.Command) error {
 
 // explainUnknownFlag adds the likely cause, as in --check pytest -q.
 func explainUnknownFlag(cmd *cobra.Command, err error) error {
-	if _, unknown := errors.AsType[*pflag.NotExistError](err); unknown && cmd.Flags().Changed("check") {
-		return fmt.Errorf(`%w; if it belongs to the check, put the whole command in quotes, as in --check "pytest -q"`, err)
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
+		return err
+	}
+	nearest, distance := "", min(3, len(unknown.GetSpecifiedName())/2)
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		if d := levenshtein.ComputeDistance(unknown.GetSpecifiedName(), flag.Name); d < distance && !flag.Hidden {
+			nearest, distance = flag.Name, d
+		}
+	})
+	if nearest != "" {
+		err = fmt.Errorf("%w (did you mean --%s?)", err, nearest)
+	}
+	if cmd.Flags().Changed("check") {
+		err = fmt.Errorf(`%w; if it belongs to the check, put the whole command in quotes, as in --check "pytest -q"`, err)
 	}
 	return err
 }

@@ -73,16 +73,28 @@ func (a *app) nextCommands(ctx context.Context, state *cueline.State) []string {
 
 func (a *app) commandsAfterEnd(ctx context.Context, state *cueline.State) (next []string) {
 	on := func(verb string) string { return a.commandOn(verb, state.RunID) }
-	if state.Changes.Total > 0 || state.Changes.Unknown != "" {
-		next = append(next, on("diff"), on("receipt"))
+	var chain string
+	if state.Parent != nil { // as commit covers it
+		chain = " --chain"
 	}
-	if state.Status == cueline.Complete && hasUncommittedChanges(ctx, state) {
+	if state.Changes.Total > 0 || state.Changes.Unknown != "" {
+		next = append(next, on("diff"+chain), on("receipt"+chain))
+	}
+	if a.undoneFiles(ctx, state).Total > 0 {
+		next = append(next, on("redo"))
+	} else if state.Status == cueline.Complete && hasUncommittedChanges(ctx, state) {
 		if next = append(next, on("commit")); worktreeOf(state) != nil {
 			next[len(next)-1] += "    # or, to change your own checkout: " + on("apply")
 		}
 	}
 	if exists(state.Workdir) && state.Status != cueline.Cancelled {
-		next = append(next, on("followup")+secretFlags(state)+` "WHAT NEXT"`)
+		followUp := on("followup") + secretFlags(state)
+		for _, gate := range state.Gates {
+			if gate.Kind == controller.GateProtect && gate.Status == controller.GateFailed {
+				followUp += " --unprotect " + argv.Quote(gate.Name)
+			}
+		}
+		next = append(next, followUp+` "WHAT NEXT"`)
 	}
 	return next
 }

@@ -4,12 +4,15 @@ import (
 	"context"
 	"maps"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/cueline-go/cueline"
 	"github.com/cueline-go/cueline/internal/cli/argv"
 	"github.com/cueline-go/cueline/internal/cli/settings"
+	"github.com/cueline-go/cueline/internal/git"
+	"github.com/cueline-go/cueline/internal/realpath"
 	"github.com/cueline-go/cueline/routing"
 	"github.com/cueline-go/cueline/runner"
 )
@@ -24,8 +27,16 @@ func (a *app) startNotices(ctx context.Context, o runSpec) (notes, warnings []st
 			}
 		}
 	}
-	if len(o.LeftOut) > 0 {
+	if len(o.LeftOut) > 0 && o.Parent != "" {
+		warnings = append(warnings, "left out of this follow-up: "+strings.Join(o.LeftOut, ", "))
+	} else if len(o.LeftOut) > 0 {
 		warnings = append(warnings, "left out of this run, though saved: "+strings.Join(o.LeftOut, ", "))
+	}
+	if lift := liftsTestProtection(o); lift != "" && asksForTests(o.Request) {
+		warnings = append(warnings, "the request seems to ask for tests, but this run can neither add nor change protected ones; to allow that, pass "+lift+" to a new run or a follow-up")
+	}
+	if _, inRepo := git.Around(realpath.Of(o.Workdir)); !inRepo && o.Parent == "" {
+		notes = append(notes, "this folder is in no git repository, so diff and undo will work, but commit will not")
 	}
 	if len(o.Policy.Checks) == 0 {
 		warnings = append(warnings, "this run has no check, so nothing tests its result; add --check, or save the project's checks with `cueline init`")
@@ -34,6 +45,25 @@ func (a *app) startNotices(ctx context.Context, o runSpec) (notes, warnings []st
 		warnings = append(warnings, confinementWarnings(o.Policy, o.Routing, runner.CanConfine, func() error { return a.process.CanSandbox(ctx) })...)
 	}
 	return notes, warnings
+}
+
+// liftsTestProtection returns the flags that would unprotect tests, unless this very
+// command line protects them.
+func liftsTestProtection(o runSpec) string {
+	var flags []string
+	for _, pattern := range o.Policy.Protect {
+		typed := slices.ContainsFunc(o.Chosen["protect"].Items, func(c settings.Choice) bool { return !c.IsSaved() && samePath(c.Value, pattern) })
+		if !typed && (strings.Contains(pattern, "test") || strings.Contains(pattern, "spec")) {
+			flags = append(flags, "--unprotect", pattern)
+		}
+	}
+	return argv.Join(flags)
+}
+
+// asksForTests is a guess: yes for "Add a test", no for "Fix the failing test".
+func asksForTests(request string) bool {
+	matched, _ := regexp.MatchString(`(?i)\b(add|write|create|update|with) (an? |the |some )?([\w-]+ ){0,2}(tests?|test cases?)\b`, request) // the pattern is valid
+	return matched
 }
 
 func origin(c settings.Choice) string {

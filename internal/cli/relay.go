@@ -7,7 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cueline-go/cueline"
+	"github.com/cueline-go/cueline/controller"
 	"github.com/cueline-go/cueline/internal/cli/steer"
+	"github.com/cueline-go/cueline/internal/cli/view"
 	"github.com/cueline-go/cueline/internal/display"
 )
 
@@ -18,7 +20,7 @@ func (a *app) promptCommand() *cobra.Command {
 		Example: "  cueline prompt last | pbcopy",
 		Args:    cobra.ExactArgs(1),
 	}
-	return a.onRun(a.withJSON(cmd), func(_ context.Context, state *cueline.State, _ []string) error {
+	return a.onRun(a.withJSON(cmd), func(ctx context.Context, state *cueline.State, _ []string) error {
 		switch {
 		case state.Turn == nil:
 			return a.noPrompt(state)
@@ -26,8 +28,21 @@ func (a *app) promptCommand() *cobra.Command {
 			return a.out.PrintJSON(state.Turn)
 		}
 		a.printPrompt(state.Turn.Prompt)
+		if a.asksForRepair(ctx, state) {
+			a.err.Print(view.Notices(a.err, []string{"this asks the chat to correct its last reply. If that was a wrong paste, answer with the right one. " +
+				"For a chat that has not seen this run, get a whole prompt with `" + a.commandOn("continue --new-conversation", state.RunID) + "`"}, nil))
+		}
 		return nil
 	})
+}
+
+// asksForRepair reports whether the open turn is about a rejected reply. It is only for a hint.
+func (a *app) asksForRepair(ctx context.Context, state *cueline.State) (repair bool) {
+	events, _ := cueline.Events(ctx, state.RunID, 0, a.options)
+	for _, e := range events {
+		repair = e.Type == controller.EventRepairRequested || repair && e.Type != controller.EventTurnRequested
+	}
+	return repair
 }
 
 func (a *app) printPrompt(prompt string) {
@@ -38,7 +53,11 @@ func (a *app) printPrompt(prompt string) {
 }
 
 func (a *app) noPrompt(state *cueline.State) error {
-	return failure(codeNoPrompt, "see `"+a.commandOn("status", state.RunID)+"`", "run %s is %s, and no prompt awaits a reply", state.RunID, state.Status)
+	next := "see `" + a.commandOn("status", state.RunID) + "`"
+	if state.Pause != nil && state.Pause.Code == controller.CodeRepairExhausted {
+		next = "run `" + a.commandOn("continue", state.RunID) + "` first"
+	}
+	return failure(codeNoPrompt, next, "run %s is %s, and no prompt awaits a reply", state.RunID, state.Status)
 }
 
 func (a *app) answerCommand() *cobra.Command {
@@ -47,7 +66,12 @@ func (a *app) answerCommand() *cobra.Command {
 		Short:   "Give a relay run the chat's reply, on standard input, and go on",
 		Long:    "Give a relay run the chat's reply, on standard input, and go on.\n" + exitStatuses,
 		Example: "  pbpaste | cueline answer last",
-		Args:    cobra.ExactArgs(1),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 1 {
+				return misusef("give the reply on standard input, or name its file with --file")
+			}
+			return cobra.ExactArgs(1)(cmd, args)
+		},
 	}
 	file := cmd.Flags().StringP("file", "f", "-", "read the reply from `FILE`")
 	f := a.drivingFlags(cmd)

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -89,7 +90,8 @@ func (a *app) followUpCommand() *cobra.Command {
 		Short: "Ask for more after a run is complete or blocked",
 		Long: `Start a new run that carries on from a complete or blocked one. It has the same
 controller, folder, checks and protected paths, and stays in the same conversation
-if it can. --check and --protect add to those of the earlier run.
+if it can. --check and --protect add to those of the earlier run, and --unprotect
+takes a pattern away.
 ` + exitStatuses,
 		Example:           `  cueline followup . "Also export it."`,
 		Args:              cobra.MinimumNArgs(1),
@@ -100,7 +102,9 @@ if it can. --check and --protect add to those of the earlier run.
 	f.addResumeFlags()
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
 		parent, err := a.loadRun(ctx, args[0])
-		if err != nil {
+		if err != nil && len(args) == 1 && strings.Contains(args[0], " ") {
+			return misusef("name the run before the request, as in: cueline followup . %s", argv.Quote(args[0]))
+		} else if err != nil {
 			return a.printResult(ctx, outcome{err: err})
 		}
 		o, err := a.followUpSpec(f, parent)

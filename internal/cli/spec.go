@@ -49,6 +49,9 @@ func (a *app) specFor(f *runFlags, run *cueline.State) (o runSpec, err error) {
 	if o, err = a.specAfter(f, run); err != nil || run == nil {
 		return o, err
 	}
+	if len(f.unprotect) > 0 && run.Routing != nil {
+		return o, failure(controller.CodePolicyFixed, "let it end, and then add the flag to `cueline followup`", "a run keeps the protected paths that it started with")
+	}
 	o.Resume, o.RunID, o.Commit = true, run.RunID, f.wantsCommit(run)
 	dropRepeatedGates(&o.Policy, run.Policy)
 	return o, nil
@@ -64,7 +67,8 @@ func (a *app) followUpSpec(f *runFlags, parent *cueline.State) (o runSpec, err e
 		o.Policy.Context = cmp.Or(o.Policy.Context, parent.Policy.Context, cueline.ContextAuto)
 	}
 	addInheritedGates(&o.Policy, parent.Policy)
-	return o, nil
+	o.LeftOut, err = f.unprotectInherited(&o.Policy)
+	return o, err
 }
 
 // specAfter makes the spec of a run that builds on an earlier one, or if that is nil
@@ -151,6 +155,9 @@ func (o runSpec) options(opts cueline.Options) cueline.Options {
 	opts.RunID, opts.Workdir, opts.Worktree, opts.Policy, opts.Routing = o.RunID, o.Workdir, o.Worktree, o.Policy, o.Routing
 	opts.Labels, opts.Uploads = o.labels(), o.Uploads
 	opts.NewConversation, opts.RefreshEnv, opts.RequireSecrets = o.NewConversation, o.RefreshEnv, o.RequireSecrets
+	if o.Parent != "" && len(o.LeftOut) > 0 { // an empty list, unlike none, replaces the parent's
+		opts.Policy.Protect = append([]string{}, o.Policy.Protect...)
+	}
 	if !o.Resume && o.Parent == "" && o.controller() != "command" {
 		opts.Policy.Context = cmp.Or(opts.Policy.Context, cueline.ContextAuto)
 	}

@@ -32,6 +32,10 @@ func (a *app) statusCommand() *cobra.Command {
 		a.out.Printf("%s %s\n", a.out.Paint(terminal.Bold, state.RunID), view.Status(a.out, state))
 		a.printFacts(state)
 		a.printOutcome(ctx, a.out, state)
+		if undone := a.undoneFiles(ctx, state); undone.Total > 0 {
+			view.Heading(a.out, "Undone since, with these changes")
+			view.PrintChanges(a.out, undone, view.FewFiles)
+		}
 		view.PrintJobs(a.out, state.Jobs)
 		if state.FinalDeliveryText != "" {
 			view.Heading(a.out, "The controller says")

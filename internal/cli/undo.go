@@ -11,6 +11,7 @@ import (
 	"github.com/cueline-go/cueline/internal/cli/argv"
 	"github.com/cueline-go/cueline/internal/cli/view"
 	"github.com/cueline-go/cueline/internal/display"
+	"github.com/cueline-go/cueline/internal/git"
 )
 
 // An undone is what undo --json prints.
@@ -36,6 +37,8 @@ It asks first about a change that may be yours, such as one made during a check.
 		if len(args) > 0 && scope.Job == "" {
 			return misusef("the job's name is empty")
 		}
+		_, inRepo := git.Around(state.Workdir)
+		wasCommitted := inRepo && state.Status == cueline.Complete && !hasUncommittedChanges(ctx, state)
 		changes, err := cueline.Undo(ctx, state.RunID, scope, a.options)
 		if err != nil && coded(err).Code == controller.CodeUndoUnconfirmed {
 			doubt := coded(err)
@@ -56,6 +59,9 @@ It asks first about a change that may be yours, such as one made during a check.
 			return a.out.PrintJSON(done)
 		}
 		a.printApplied(changes, "Undone, with these changes:", "There is nothing to undo.")
+		if wasCommitted && hasUncommittedChanges(ctx, state) {
+			a.out.Println("The commit that holds the run's work stays; git now sees the undo as an edit.")
+		}
 		if staged := stagedOtherwise(ctx, state.Workdir, changes.Files); len(staged) > 0 {
 			printCommands(a.out, "Undo leaves git's index alone, and that has other versions. If a job staged them",
 				[]string{"git -C " + argv.Quote(state.Workdir) + " restore --staged -- " + argv.Join(staged)})
@@ -79,6 +85,12 @@ func (a *app) redoCommand() *cobra.Command {
 		a.printApplied(changes, "Brought back, with these changes:", "There is nothing to bring back.")
 		return nil
 	})
+}
+
+// undoneFiles returns what undo has changed since the run's work. It is only for a hint.
+func (a *app) undoneFiles(ctx context.Context, state *cueline.State) cueline.Changes {
+	changes, _, _ := cueline.Undone(ctx, state.RunID, a.options)
+	return changes
 }
 
 // printApplied lists what a command has just changed in the user's files.

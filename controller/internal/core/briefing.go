@@ -66,6 +66,7 @@ func (r *run) rules() []string {
 	add(r.Policy.Work == runstate.WorkAsk, "A dispatch with a work job is held until the user approves it.")
 	add(len(r.Policy.Checks) > 0, `The run completes only if every check passes. cueline runs them for you then, at no cost in rounds, so you need not dispatch them; a failure comes back as evidence.`)
 	add(len(r.Policy.Protect) > 0, `These paths are protected, and the run cannot complete while one is changed: %q.`, r.Policy.Protect)
+	add(len(r.Policy.Protect) > 0 && r.Format > 1, "A new file that matches counts as a change. If the request needs one, do the rest, and say that the user must unprotect it.")
 	add(r.Policy.Review != "", `Before the run completes, an independent reviewer reads the request and the diff, and must approve.`)
 	add(r.Policy.Work != runstate.WorkDeny, "Leave git's config and hooks alone.")
 	add(r.NoCheckpoints != "", "There are no checkpoints (%s), so jobs list no changes.", r.NoCheckpoints)

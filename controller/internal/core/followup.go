@@ -69,19 +69,23 @@ type FollowUpFacts struct {
 
 // FollowUp returns the origin of a run that follows this one. It refuses while a
 // protected file or a git hook is as this run left it, against its gates: the new
-// run would take that for its starting point, and pass.
+// run would take that for its starting point, and pass. A file that the new run
+// does not protect is no obstacle.
 func (r *Run) FollowUp(f FollowUpFacts, mask Mask) (*Origin, *runstate.Error) {
 	run := r.run
 	left := slices.Sorted(maps.Keys(run.unacceptedPrograms()))
 	left = slices.DeleteFunc(left, func(what string) bool { return f.Setup.Start.Programs[what] != run.Files.Latest.Programs[what] })
 	for _, p := range run.Facts.Patterns {
 		touched := slices.Contains(run.Gate.Touched, p.Text) || run.Changes.Unknown != ""
-		if touched && (f.Err != nil || slices.ContainsFunc(filetree.Paths(f.SinceStart), p.Matches)) {
+		guarded := func(path string) bool {
+			return p.Matches(path) && slices.ContainsFunc(f.Setup.Patterns, func(now filetree.Pattern) bool { return now.Matches(path) })
+		}
+		if touched && (f.Err != nil && len(f.Setup.Patterns) > 0 || slices.ContainsFunc(filetree.Paths(f.SinceStart), guarded)) {
 			left = append(left, "the protected path "+p.Text)
 		}
 	}
 	if len(left) > 0 {
-		return nil, Failure(runstate.CodeFollowUpRefused, "undo that, or start a new run to keep it", "run %s has left this changed: %s", run.RunID, filetree.Names(left))
+		return nil, Failure(runstate.CodeFollowUpRefused, "undo that; to keep it, unprotect it or start a new run", "run %s has left this changed: %s", run.RunID, filetree.Names(left))
 	}
 
 	o := &Origin{Parent: runstate.Parent{RunID: run.RunID, Head: run.Head.Hash}, Between: Listed(f.Between, mask)}

@@ -73,7 +73,7 @@ func (r *run) protectionViolations() (reasons []string) {
 		reasons = append(reasons, fmt.Sprintf("the protected path %s has changed; restore it exactly", path))
 	}
 	if files := r.Gate.TouchedFiles; len(files) > 0 && !slices.Equal(files, r.Gate.Touched) {
-		reasons = append(reasons, "the protected files that differ are "+filetree.Names(files))
+		reasons = append(reasons, "the protected files that differ are "+filetree.Names(files)+"; one that is new must be deleted")
 	}
 	if programs := r.unacceptedPrograms(); len(programs) > 0 {
 		reasons = append(reasons, fmt.Sprintf("a job changed git config or hooks that run a program (%s); undo that, or complete again and the user will be asked to accept it", namesOf(programs)))

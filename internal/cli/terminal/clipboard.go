@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -10,6 +11,14 @@ import (
 
 // clipboardTimeout bounds the wait for a display or a program that does not answer.
 const clipboardTimeout = 10 * time.Second
+
+// FindClipboard looks for the program that reaches the clipboard, and does not run it.
+func FindClipboard() error {
+	if clipboard.Unsupported {
+		return errors.New("install wl-clipboard, xclip or xsel; without one, prompts are printed for you to copy")
+	}
+	return nil
+}
 
 // Copy puts text on the system's clipboard. It fails where there is none, as over ssh.
 func Copy(ctx context.Context, text string) error {

@@ -47,7 +47,11 @@ func PrintOutcome(out *terminal.Stream, state *cueline.State) {
 	for _, gate := range state.Gates {
 		gates = append(gates, []string{gateMark(out, gate) + " " + gateStatus(gate), gateName(gate), out.Paint(terminal.Faint, gateHistory(gate))})
 	}
-	printTable(out, "Gates", gates)
+	if state.Status.Final() {
+		printTable(out, "Gates", gates)
+	} else {
+		printTable(out, "Gates, so far", gates)
+	}
 	PrintAllChanges(out, state.Changes, state.OtherChanges, FewFiles)
 	var activity []string
 	for _, job := range state.Jobs {
