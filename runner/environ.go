@@ -27,8 +27,8 @@ func StoreCredentials() []string {
 func environ(job Job) sandbox.Environ {
 	env := sandbox.Environ(os.Environ())
 	if len(job.Toolchain) > 0 {
-		recorded := sandbox.Environ(job.Toolchain)
-		env = append(env.Without(slices.Concat(env.Toolchain().Names(), recorded.Names())...), recorded...)
+		env = env.Without(sandbox.Environ(job.Toolchain).Names()...)
+		env = append(env.Without(env.Toolchain().Names()...), job.Toolchain...)
 	}
 	return append(env.Without(slices.Concat(job.Withhold, sandbox.Environ(job.Env).Names())...), job.Env...)
 }

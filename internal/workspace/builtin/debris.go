@@ -11,7 +11,7 @@ import (
 
 // A debrisKind is text that gets into an edit by accident.
 type debrisKind struct {
-	pattern *regexp.Regexp
+	pattern func() *regexp.Regexp
 	what    string
 	// character says that a match is one character, to be named. It is no accident
 	// in a file that already uses it so.
@@ -21,31 +21,31 @@ type debrisKind struct {
 var (
 	// A prompt shows the < of one of cueline's tags as &lt;.
 	tag        = regexp.MustCompile(`(?i)<([/ ]*cueline)`)
-	escapedTag = regexp.MustCompile(`&lt;((?i)[/ ]*cueline)`)
+	escapedTag = compileOnUse(`&lt;((?i)[/ ]*cueline)`)
 
 	debrisKinds = []debrisKind{
-		{pattern: regexp.MustCompile(`^\s*==> .+(?: \((?:lines \d+-\d+ of \d+(?:, in .+)?|empty)\)|/) <==\s*$`), what: "a heading of read's output"},
-		{pattern: regexp.MustCompile(`\[\.\.\. [^\]]*(?:left out|cut here|cueline cut|\d more bytes)[^\]]*\]|^\s*\[\.\.\. .*(?:left out|cut here).* \.\.\.\]\s*$` +
+		{pattern: compileOnUse(`^\s*==> .+(?: \((?:lines \d+-\d+ of \d+(?:, in .+)?|empty)\)|/) <==\s*$`), what: "a heading of read's output"},
+		{pattern: compileOnUse(`\[\.\.\. [^\]]*(?:left out|cut here|cueline cut|\d more bytes)[^\]]*\]|^\s*\[\.\.\. .*(?:left out|cut here).* \.\.\.\]\s*$` +
 			`|^\s*\[(?:cut here;|output is full;|not shown:|not searched:|stopped after \d+ matches|more matches in |\d+ more not listed;).*\]\s*$`),
 			what: "cueline's note that it left something out; read that part, or change the file with SEARCH"},
-		{pattern: regexp.MustCompile(`(?i)^\s*</?CueLineOutput\b.*>\s*$`), what: "the wrapper around a job's output"},
+		{pattern: compileOnUse(`(?i)^\s*</?CueLineOutput\b.*>\s*$`), what: "the wrapper around a job's output"},
 		{pattern: escapedTag, what: "how a prompt shows a tag of cueline's; write < for &lt;"},
-		{pattern: regexp.MustCompile(`\x{e200}[^\x{e201}]{1,200}\x{e201}|\x{e202}turn\d|【[^】]*†[^】]*】|\[oaicite:\d+\]|\[oai_citation:|cite(?:turn\d+[a-z]+\d+)+`),
+		{pattern: compileOnUse(`\x{e200}[^\x{e201}]{1,200}\x{e201}|\x{e202}turn\d|【[^】]*†[^】]*】|\[oaicite:\d+\]|\[oai_citation:|cite(?:turn\d+[a-z]+\d+)+`),
 			what: "a citation mark; remove it"},
-		{pattern: regexp.MustCompile(`([\x00-\x08\x0b\r\x0e-\x1a\x1c-\x1f])|\S.*?(\f)|(\f)\S`), character: true,
+		{pattern: compileOnUse(`([\x00-\x08\x0b\r\x0e-\x1a\x1c-\x1f])|\S.*?(\f)|(\f)\S`), character: true,
 			what: `a control character; in a JSON string, write each backslash twice, as in \\b`},
-		{pattern: regexp.MustCompile(`^[ \t]*([\x{a0}\x{2002}-\x{200a}\x{202f}])|(\x{a0}) | (\x{a0})|(\x{200b})|.(\x{feff})`), character: true,
+		{pattern: compileOnUse(`^[ \t]*([\x{a0}\x{2002}-\x{200a}\x{202f}])|(\x{a0}) | (\x{a0})|(\x{200b})|.(\x{feff})`), character: true,
 			what: "probably from a rich-text paste; use plain spaces"},
 	}
 )
 
 func escapeTags(text string) string   { return tag.ReplaceAllString(text, "&lt;$1") }
-func unescapeTags(text string) string { return escapedTag.ReplaceAllString(text, "<$1") }
+func unescapeTags(text string) string { return escapedTag().ReplaceAllString(text, "<$1") }
 
 // restoreTags undoes the prompt's escaping in lines that were copied from this
 // document. It leaves alone what the file really holds, and what is in doubt.
 func (d *document) restoreTags(text []string) []string {
-	if !slices.ContainsFunc(text, escapedTag.MatchString) {
+	if !slices.ContainsFunc(text, escapedTag().MatchString) {
 		return text
 	}
 	asShown, hasTags, hasEscapes := map[string]string{}, false, false
@@ -55,7 +55,7 @@ func (d *document) restoreTags(text []string) []string {
 		}
 	}
 	for _, l := range d.lines {
-		if escapedTag.MatchString(l.shown) {
+		if escapedTag().MatchString(l.shown) {
 			asShown[l.shown], hasEscapes = l.shown, true
 		}
 	}
@@ -72,7 +72,7 @@ func (d *document) restoreTags(text []string) []string {
 // find lists the pieces of this kind in lines.
 func (k debrisKind) find(lines []line) (pieces []string) {
 	for _, l := range lines {
-		for _, m := range k.pattern.FindAllStringSubmatch(l.raw, -1) {
+		for _, m := range k.pattern().FindAllStringSubmatch(l.raw, -1) {
 			if k.character {
 				pieces = append(pieces, strings.Join(m[1:], ""))
 			} else {

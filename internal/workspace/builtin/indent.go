@@ -1,7 +1,6 @@
 package builtin
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -125,7 +124,7 @@ func indentStep(lines []string) int {
 }
 
 // opensBlock matches a line after which the next is expected to be deeper.
-var opensBlock = regexp.MustCompile(`(?:[:{(\[=\\]|[=-]>|&&|\|\||\b(?:do|then|else|begin))\s*(?:(?:#|//).*)?$|\([^)]*$|^[-*] |^(?:if|elif|elsif|for|while|unless|when|def|class|module)\b[^;]*$|^<\w[^/]*>$`)
+var opensBlock = compileOnUse(`(?:[:{(\[=\\]|[=-]>|&&|\|\||\b(?:do|then|else|begin))\s*(?:(?:#|//).*)?$|\([^)]*$|^[-*] |^(?:if|elif|elsif|for|while|unless|when|def|class|module)\b[^;]*$|^<\w[^/]*>$`)
 
 // atFileDepth reports whether the lines after text's first are written at their
 // real depth, given that the first line goes at indent.
@@ -138,5 +137,5 @@ func atFileDepth(indent string, text []string) bool {
 		return false
 	}
 	// In "if x:" and "    y()" the second line is one level deeper, not at depth 4.
-	return indentOf(later[0]) != indent || !opensBlock.MatchString(trimSpacing(text[0]))
+	return indentOf(later[0]) != indent || !opensBlock().MatchString(trimSpacing(text[0]))
 }

@@ -51,14 +51,14 @@ func withoutMarkup(name string) string {
 }
 
 // unlikelyName matches what is more likely markup or a sentence than a file's name.
-var unlikelyName = regexp.MustCompile("[*`|<>\"?:\\p{C}\\p{Zl}\\p{Zp}\u00a0\uFFFD]" + // not allowed on Windows, or invisible
+var unlikelyName = compileOnUse("[*`|<>\"?:\\p{C}\\p{Zl}\\p{Zp}\u00a0\uFFFD]" + // not allowed on Windows, or invisible
 	`|^~/|^[-=_#~]+$|^['‘“]|^[-=+#]+ |[.,;'’”]$` +
 	`|\.[A-Za-z]\w* [^/]*$` + // words after the extension: "app.py (new file)"
 	`|(?i)^(?:add|and|create|edit|file|finally|here|here's|in|modify|new file|next|now|the|then|update|write),? `)
 
 // checkNewName refuses a name that should not be created unless it is quoted.
 func checkNewName(name string) error {
-	if unlikelyName.MatchString(name) {
+	if unlikelyName().MatchString(name) {
 		return errors.New("this looks like markup or a sentence; put the path alone on its line, or in double quotes if the file really has this name")
 	}
 	return nil

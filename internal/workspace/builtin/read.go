@@ -95,7 +95,7 @@ func (r *reading) parse(line string) request {
 			req.lines.end, _ = strconv.Atoi(cmp.Or(m[4], m[2]))
 		}
 		req.name, _ = r.lanes.pathIn(r.dir, m[1])
-	} else if m := symbolSuffix.FindStringSubmatch(name); m != nil {
+	} else if m := symbolSuffix().FindStringSubmatch(name); m != nil {
 		req.name, _ = r.lanes.pathIn(r.dir, m[1])
 		req.symbol = m[2]
 	}
@@ -110,7 +110,7 @@ func (r *reading) read(ctx context.Context, req request) error {
 	if disk.Absent(err) || errors.Is(err, errIgnored) && !r.lanes.named(r.dir, req.name) {
 		// No such file, so the line may be the name of a definition.
 		symbol := req.name + strings.TrimSuffix("."+req.symbol, ".")
-		if req.lines == wholeFile && bareSymbol.MatchString(symbol) && r.readSymbol(ctx, r.lanes.at(r.dir), "**", symbol) == nil {
+		if req.lines == wholeFile && bareSymbol().MatchString(symbol) && r.readSymbol(ctx, r.lanes.at(r.dir), "**", symbol) == nil {
 			return nil
 		}
 	}

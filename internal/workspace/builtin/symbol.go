@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/cueline-go/cueline/internal/outline"
@@ -17,9 +16,9 @@ const maxDefinitions = 20
 const symbolPattern = `[\pL_$][\pL\pN_$]*(?:(?:\.|::)[\pL\pN_$]+)*[?!]?(?:\(\))?`
 
 var (
-	bareSymbol = regexp.MustCompile(`^` + symbolPattern + `$`)
+	bareSymbol = compileOnUse(`^` + symbolPattern + `$`)
 	// symbolSuffix matches a.go:Name, a.go#Name and, as pytest writes it, a.py::Class::name.
-	symbolSuffix = regexp.MustCompile(`^(.+?)(?:::|:|#)\s*(` + symbolPattern + `)$`)
+	symbolSuffix = compileOnUse(`^(.+?)(?:::|:|#)\s*(` + symbolPattern + `)$`)
 )
 
 // readSymbol shows the definitions of symbol in the files below base.
