@@ -88,13 +88,16 @@ func (t *attributeTable) differing(other *attributeTable) (paths []string) {
 	return paths
 }
 
-// usualAttributes returns the most common attributes for each mode.
-func usualAttributes(top []entry) map[objects.Mode]attributes {
+// usualAttributes returns the most common attributes for each mode. Where the
+// workspace has no path of a mode yet, new ones are expected to be like its root.
+func usualAttributes(root attributes, top []entry) map[objects.Mode]attributes {
 	type key struct {
 		objects.Mode
 		attributes
 	}
-	counts, usual := map[key]int{}, map[objects.Mode]attributes{}
+	file := root
+	file.Perm &= 0o666
+	counts, usual := map[key]int{}, map[objects.Mode]attributes{objects.File: file, objects.Executable: root, objects.Folder: root}
 	walk("", top, func(_ string, e *entry) {
 		k := key{e.Mode, attributes{Perm: e.attrs.Perm, UID: e.attrs.UID, GID: e.attrs.GID}}
 		if counts[k]++; counts[k] > counts[key{e.Mode, usual[e.Mode]}] {

@@ -119,6 +119,16 @@ func TestProtectedPathsAreStoredEvenWhenIgnored(t *testing.T) {
 	p.is.Equal(p.start().stored(), []string{".env", "out/golden/a"})
 }
 
+// Otherwise each job would store a longer table, and undo would read them all.
+func TestOrdinaryFilesInANewProjectAreNotListedOneByOne(t *testing.T) {
+	p := started(t, files{})
+	empty := p.checkpoint()
+	p.sh("mkdir src && echo >src/a && echo >run && chmod +x run")
+	p.is.Equal(p.checkpoint().Attributes, empty.Attributes)
+	p.sh("chmod 400 src/a")
+	p.is.True(p.checkpoint().Attributes != empty.Attributes)
+}
+
 func TestFormat1LeavesOutWhatACheckAdded(t *testing.T) {
 	p := newProject(t, files{"code": "1\n"})
 	p.cfg.Format1 = true

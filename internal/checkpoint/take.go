@@ -83,7 +83,8 @@ func (w *Folder) storeFiles(ctx context.Context, c *filetree.Checkpoint, opts Op
 		if tables, _ := w.attributeTables(ctx, opts.Last.Attributes); tables[opts.Last.Attributes] != nil {
 			w.usual = tables[opts.Last.Attributes].usual
 		} else {
-			w.usual = usualAttributes(found.top)
+			root, _ := statPath(w.cfg.Root) // a wrong guess only makes the tables longer
+			w.usual = usualAttributes(root.attrs, found.top)
 		}
 	}
 	enc := encoder{Folder: w, table: attributeTable{w.usual, map[string]exception{}}}
