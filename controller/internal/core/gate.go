@@ -23,6 +23,8 @@ func (r *run) earlyRefusals() (reasons []string) {
 	for _, j := range r.watched {
 		if status := r.settled(j); status.Active() && j.Spec.IsRequired() && (!j.Gate || j.For != "") {
 			reasons = append(reasons, fmt.Sprintf("the required job %s is still %s; wait for it", j.Spec.Key, status))
+		} else if j.Held {
+			reasons = append(reasons, fmt.Sprintf("the user has paused or redirected job %s; wait for it", j.Spec.Key))
 		}
 	}
 	if r.noteSince(r.NoticesSeen) {
