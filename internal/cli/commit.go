@@ -61,11 +61,12 @@ the run. No git hook runs, and nothing is pushed.`,
 			how.Branch = "" // as in a worktree, or when the command is repeated
 		}
 		commit, err := cueline.Commit(ctx, state.RunID, how, a.options)
-		if err != nil && a.undoneFiles(ctx, state).Total > 0 {
+		switch {
+		case err != nil && a.undoneFiles(ctx, state).Total > 0:
 			return failure(coded(err).Code, "the run's work was undone, so first bring it back with `"+a.commandOn("redo", state.RunID)+"`", "%s", coded(err).Message)
-		} else if err != nil {
+		case err != nil:
 			return err
-		} else if a.json {
+		case a.json:
 			return a.out.PrintJSON(commit)
 		}
 		a.printCommit(a.out, state, commit)
