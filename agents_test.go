@@ -4,12 +4,14 @@ package cueline_test
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -91,7 +93,7 @@ func (g liveRig) redirects(drive func() (*cueline.State, error), busy func() boo
 			}
 		}
 	}
-	g.NoErr(signalErr)
+	g.NoErr(errors.Join(err, signalErr))
 	g.Equal(story, []string{"cancelled true ", "succeeded true " + question, "succeeded true Written."})
 	g.completes(state, err)
 	g.Equal(g.read("greeting.txt"), "hello\n")
@@ -143,10 +145,12 @@ func TestARealAgentWorksOnWhenItsHostIsKilled(t *testing.T) {
 			_ = host.Wait()
 
 			g.NoErr(os.WriteFile(release, nil, 0o600))
-			busy := func() bool { return g.read("busy") != "absent" }
-			waitUntil(ctx, busy)
+			waitUntil(ctx, func() bool { return g.read("busy") != "absent" })
 			g.Equal(g.read("alone.txt"), "edited\n") // with nobody but the keeper to permit it
-			state := g.redirects(g.resume, busy)
+			// An earlier signal would stop the job itself, and hold the run's lock meanwhile.
+			var continued atomic.Bool
+			g.on("run continued", func(cueline.Event) { continued.Store(true) })
+			state := g.redirects(g.resume, continued.Load)
 			g.holds(g.job(state, "first").Changes.String(), "alone.txt")
 		})
 	}

@@ -197,7 +197,10 @@ func TestAnUploadGoesWithTheFirstTurnAndOutlivesItsOriginal(t *testing.T) {
 }
 
 func TestCancellingARunCancelsItsOpenTurn(t *testing.T) {
-	g := faked(t, fake.Complete("Done."))
+	g := faked(t, func(ctx context.Context, _ cueline.Turn) (string, error) {
+		<-ctx.Done()
+		return "", ctx.Err()
+	})
 	cancelled := 0
 	g.opts.Browser = uploader{g.browser, &cancelled}
 	g.pauses(controller.CodeInterrupted)(g.startUntil("conversation:"))
