@@ -20,6 +20,8 @@ type network struct {
 	// connection. lost is then called.
 	loseAnswerTo atomic.Pointer[string]
 	lost         func()
+	// With answersUntilCut at 3, the third answer from now is lost with its connection.
+	answersUntilCut atomic.Int32
 
 	mu               sync.Mutex
 	clients, servers []net.Conn
@@ -66,7 +68,7 @@ func (n *network) join(client, server net.Conn) {
 	})
 	go func() {
 		defer client.Close()
-		n.carry(server, client, func([]byte) bool { return !losing.Load() })
+		n.carry(server, client, func([]byte) bool { return !losing.Load() && n.answersUntilCut.Add(-1) != 0 })
 		if losing.Load() {
 			n.lost()
 		}

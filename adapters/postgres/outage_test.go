@@ -3,6 +3,7 @@ package postgres_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -65,6 +66,7 @@ func TestFaultsOfTheNetwork(t *testing.T) {
 	server := pgtest.StartServer(t)
 	for name, test := range map[string]func(*testing.T, *network, *postgres.Store){
 		"LostAnswer":      lostAnswer,
+		"CutAtEachAnswer": cutAtEachAnswer,
 		"ServerNotTold":   serverNotTold,
 		"LockTaken":       lockTaken,
 		"DriverWasCutOff": driverWasCutOff,
@@ -100,6 +102,40 @@ func lostAnswer(t *testing.T, n *network, direct *postgres.Store) {
 	n.loseAnswerTo.Store(new("\x00\x03run")) // the id as a parameter, after its length
 	is.NoErr(store.Delete(ctx, "run"))
 	is.Equal(losses.Load(), int32(3))
+}
+
+// pgx words a cut connection differently according to what it was waiting for. So
+// each answer is lost in turn, those that set up a new connection included.
+func cutAtEachAnswer(t *testing.T, n *network, _ *postgres.Store) {
+	is := is.New(t)
+	for answer := int32(1); ; answer++ {
+		store, ctx, run := open(t, n.url), t.Context(), fmt.Sprint("run", answer)
+		unlock, err := store.Lock(ctx, run)
+		is.NoErr(err)
+		n.cut(true)
+		n.answersUntilCut.Store(answer)
+
+		unlockOther, err := store.Lock(ctx, run+"-other")
+		is.NoErr(err)
+		appended := eventAfter(t, eventlog.Head{}, "a")
+		is.NoErr(store.Append(ctx, run, appended))
+		is.NoErr(store.Wait(ctx, run, 0))
+		events, err := store.Read(ctx, run, 0)
+		is.NoErr(err)
+		is.True(len(events) == 1 && events[0].Head() == appended[0].Head())
+		ids, err := store.List(ctx)
+		is.NoErr(err)
+		is.Equal(ids, []string{run})
+		is.NoErr(store.Delete(ctx, run))
+
+		left := n.answersUntilCut.Swap(0)
+		unlock()
+		unlockOther()
+		store.Close()
+		if left > 0 {
+			return // the calls had fewer answers than that
+		}
+	}
 }
 
 func serverNotTold(t *testing.T, n *network, direct *postgres.Store) {
