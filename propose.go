@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -41,8 +40,8 @@ type Proposal struct {
 // If Policy.Checks is set, those checks are tried in place of any that it finds.
 func Propose(ctx context.Context, opts Options) (Proposal, error) {
 	dir := realpath.Of(opts.Workdir)
-	if home, err := os.UserHomeDir(); err == nil && realpath.Contains(dir, realpath.Of(home)) {
-		return Proposal{}, &Error{Code: controller.CodeWorkdirInvalid, Message: dir + " contains your home folder, so no run can work there", Next: "choose a project's own folder"}
+	if err := workspace.CheckRoot(dir); err != nil {
+		return Proposal{}, &Error{Code: controller.CodeWorkdirInvalid, Message: err.Error(), Next: "choose a project's own folder", Err: err}
 	}
 	var guess project.Guess
 	rules, err := workspace.ReadRules(ctx, dir)

@@ -84,15 +84,9 @@ func (c Config) setUp(ctx context.Context) (_ *core.Setup, refused *Error) {
 }
 
 func (c Config) workdir() (string, *Error) {
-	const next = "choose a project's own folder as the workdir"
 	dir := realpath.Of(c.Workdir)
-	if info, err := os.Stat(dir); err != nil {
-		return "", core.Failure(CodeWorkdirInvalid, next, "%w", err)
-	} else if !info.IsDir() || dir != core.ValidText(dir) {
-		return "", core.Failure(CodeWorkdirInvalid, next, "%q is not a folder with a name in UTF-8", dir)
-	}
-	if user, err := os.UserHomeDir(); err == nil && realpath.Contains(dir, realpath.Of(user)) {
-		return "", core.Failure(CodeWorkdirInvalid, next, "%s contains your home folder, which jobs could then change", dir)
+	if err := workspace.CheckRoot(dir); err != nil {
+		return "", core.Failure(CodeWorkdirInvalid, "choose a project's own folder as the workdir", "%w", err)
 	}
 	if realpath.Contains(dir, realpath.Of(c.Home)) {
 		return "", core.Failure(CodeWorkdirInvalid, "move CUELINE_HOME out of the workdir", "%s contains cueline's home, whose records jobs could then change", dir)

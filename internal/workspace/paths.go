@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/cueline-go/cueline/internal/disk"
 	"github.com/cueline-go/cueline/internal/realpath"
@@ -17,6 +18,19 @@ const maxPathLen = 4096
 
 // ErrOutside says that a path leads out of the workspace.
 var ErrOutside = errors.New("outside the workspace; name a path inside it")
+
+// CheckRoot says why no run can work in dir, whose links are resolved.
+func CheckRoot(dir string) error {
+	if info, err := os.Stat(dir); err != nil {
+		return err
+	} else if !info.IsDir() || !utf8.ValidString(dir) {
+		return fmt.Errorf("%q is not a folder with a name in UTF-8", dir)
+	}
+	if user, err := os.UserHomeDir(); err == nil && realpath.Contains(dir, realpath.Of(user)) {
+		return fmt.Errorf("%s contains your home folder, which jobs could then change", dir)
+	}
+	return nil
+}
 
 // Resolve returns the place of name in the workspace: slash-separated, with
 // links resolved, and "." for the root. A relative name starts from dir, itself
