@@ -3,6 +3,7 @@ package openaiapi
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -30,7 +31,7 @@ const maxAnswer = 128 << 20
 // errNotAPI is typical of a base URL that leads to a web site.
 var errNotAPI = errors.New("the server's answer is not in the API's format")
 
-// ErrBrokeOff says that a stream stopped after the model had begun.
+// ErrBrokeOff says that an answer stopped after the model had begun.
 var ErrBrokeOff = errors.New("the answer broke off")
 
 // ReadAnswer passes the JSON of each streamed event to add, or the whole body if
@@ -42,8 +43,13 @@ func ReadAnswer(raw *http.Response, add func(data []byte, streamed bool) (comple
 	mediaType, _, _ := mime.ParseMediaType(raw.Header.Get("Content-Type"))
 	if strings.HasSuffix(mediaType, "json") {
 		data, err := io.ReadAll(raw.Body)
-		if err == nil {
-			_, err = add(data, false)
+		if err != nil {
+			return fmt.Errorf("%w: %w", ErrBrokeOff, err)
+		}
+		_, err = add(data, false)
+		// A body without a stated length ends with its connection, so only its JSON shows a cut.
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && syntax.Offset == int64(len(data)) {
+			return fmt.Errorf("%w: %w", ErrBrokeOff, syntax)
 		}
 		return err
 	}
