@@ -55,6 +55,9 @@ func joined(runs []*cueline.State, changes cueline.Changes) *cueline.State {
 			return run.RunID + "/" + name
 		}
 		for _, j := range run.Jobs {
+			if run != first {
+				j.Round = max(j.Round, 1) // what ran for a follow-up's first prompt is no part of the run before
+			}
 			j.Round, j.Spec.Key, j.For, j.Spec.After = all.Round+j.Round, key(j.Spec.Key), key(j.For), each(j.Spec.After, key)
 			all.Jobs = append(all.Jobs, j)
 		}

@@ -101,6 +101,7 @@ func TestAChainIsOneReceipt(t *testing.T) {
 	g.has(r.markdown, "> Write a.", "> Wrote a.", "> Also b.", "2 rounds", "2 files changed", "`a` (+1 -0), by job `test/write`", "`b` (+1 -0), by job `write`",
 		"failed before, passes now", "2 replies", "cueline diff more --chain")
 	g.Equal(r.at("earlier_runs.head.hash"), "["+last.Parent.Head+"]")
+	g.Equal(r.at("observed.jobs.round"), "[0 1 1 2 2 2]") // each run has a check, a job and a check
 
 	g.NoErr(cueline.Delete(t.Context(), "test", g.opts))
 	_, err = receipt.LoadChain(t.Context(), "more", g.opts, receipt.Options{})
