@@ -21,7 +21,7 @@ var layers = [][]string{
 	{""},
 	{"/adapters", "/receipt"},
 	{"/internal/cli"},
-	{"/cmd", "/examples", "/internal/testing/bench", "/internal/testing/e2e"},
+	{"/cmd", "/examples", "/internal/testing/bench", "/internal/testing/e2e", "/internal/testing/testbrowser"},
 }
 
 func layerOf(t *testing.T, pkg string) int {

@@ -2,56 +2,37 @@ package dashboard
 
 import (
 	"os"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/go-rod/rod"
 	"github.com/go-rod/rod/lib/input"
-	"github.com/go-rod/rod/lib/launcher"
-	"github.com/go-rod/rod/lib/launcher/flags"
 	"github.com/go-rod/rod/lib/proto"
 	"github.com/go-rod/rod/lib/utils"
 
-	"github.com/cueline-go/cueline/adapters/chatgpt/chatgpttest"
+	"github.com/cueline-go/cueline/internal/testing/testbrowser"
 	"github.com/cueline-go/cueline/internal/testing/testenv"
 )
 
 // chromium is started by the first test that needs it.
 var chromium struct {
-	once     sync.Once
-	home     string
-	launcher *launcher.Launcher
-	browser  *rod.Browser
-	err      error
+	once    sync.Once
+	home    string
+	browser *rod.Browser
+	stop    func()
+	err     error
 }
 
-func startChromium(path string) (err error) {
-	if chromium.home, err = os.MkdirTemp("", "dashboard-test"); err != nil {
-		return err
-	}
-	chromium.launcher = launcher.New().Bin(path).Leakless(false).NoSandbox(os.Geteuid() == 0).
-		UserDataDir(chromium.home+"/profile").Env("HOME="+chromium.home, "PATH="+os.Getenv("PATH"))
-	for _, arg := range chatgpttest.BrowserArgs() {
-		name, value, _ := strings.Cut(strings.TrimPrefix(arg, "--"), "=")
-		chromium.launcher.Set(flags.Flag(name), value)
-	}
-	address, err := chromium.launcher.Launch()
-	if err != nil {
-		return err
-	}
-	browser := rod.New().ControlURL(address).NoDefaultDevice()
-	if err = browser.Connect(); err == nil {
-		chromium.browser = browser
+func startChromium(program string) (err error) {
+	if chromium.home, err = os.MkdirTemp("", "dashboard-test"); err == nil {
+		chromium.browser, chromium.stop, err = testbrowser.Start(program, chromium.home)
 	}
 	return err
 }
 
 func stopChromium() {
-	if chromium.browser != nil && chromium.browser.Close() == nil {
-		chromium.launcher.Cleanup()
-	} else if chromium.launcher != nil {
-		chromium.launcher.Kill()
+	if chromium.stop != nil {
+		chromium.stop()
 	}
 	_ = os.RemoveAll(chromium.home)
 }
@@ -116,10 +97,10 @@ func (b *tab) eval(function string, args ...any) string {
 	return result.Value.Str()
 }
 
-// until waits for a function to return something true.
+// until waits for a function to return something true, on a page whose scripts have run.
 func (b *tab) until(function string, args ...any) {
 	b.t.Helper()
-	if err := b.page.Timeout(time.Minute).Wait(rod.Eval("(...args) => Boolean(("+function+")(...args))", args...)); err != nil {
+	if err := b.page.Timeout(time.Minute).Wait(rod.Eval(`(...args) => document.readyState === "complete" && Boolean((`+function+`)(...args))`, args...)); err != nil {
 		b.t.Fatalf("%s %q: %v\nThe page says:\n%.4000s", function, args, err, b.eval(`() => document.body.innerText`))
 	}
 }

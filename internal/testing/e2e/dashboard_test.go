@@ -13,15 +13,13 @@ import (
 	"time"
 
 	"github.com/go-rod/rod"
-	"github.com/go-rod/rod/lib/launcher"
-	"github.com/go-rod/rod/lib/launcher/flags"
 	"github.com/go-rod/rod/lib/proto"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/cueline-go/cueline"
-	"github.com/cueline-go/cueline/adapters/chatgpt/chatgpttest"
 	"github.com/cueline-go/cueline/adapters/fake"
 	"github.com/cueline-go/cueline/envelope"
+	"github.com/cueline-go/cueline/internal/testing/testbrowser"
 	"github.com/cueline-go/cueline/internal/testing/testenv"
 )
 
@@ -32,22 +30,9 @@ type dashboardTab struct {
 }
 
 func (u *user) newDashboardTab() dashboardTab {
-	chromium := launcher.New().Bin(testenv.Chromium(u.t)).Leakless(false).NoSandbox(os.Geteuid() == 0).
-		UserDataDir(u.path("browser")).Env("HOME="+u.path("user"), "PATH="+os.Getenv("PATH"))
-	for _, arg := range chatgpttest.BrowserArgs() {
-		name, value, _ := strings.Cut(strings.TrimPrefix(arg, "--"), "=")
-		chromium.Set(flags.Flag(name), value)
-	}
-	address, err := chromium.Launch()
+	browser, stop, err := testbrowser.Start(testenv.Chromium(u.t), u.t.TempDir())
 	u.NoErr(err)
-	browser := rod.New().ControlURL(address)
-	u.t.Cleanup(func() {
-		if browser.Close() != nil {
-			chromium.Kill()
-		}
-		chromium.Cleanup()
-	})
-	u.NoErr(browser.Connect())
+	u.t.Cleanup(stop)
 	page, err := browser.Page(proto.TargetCreateTarget{})
 	u.NoErr(err)
 	return dashboardTab{u, page}
@@ -66,10 +51,13 @@ func (d dashboardTab) open(path string, env ...string) {
 	d.u.NoErr(d.page.Navigate(strings.Replace(strings.TrimSpace(address), "/?", path+"?", 1)))
 }
 
-// see waits for an enabled element whose text matches.
+const findEnabled = `(selector, pattern) => document.readyState === "complete" &&
+	[...document.querySelectorAll(selector)].find((e) => !e.disabled && new RegExp(pattern).test(e.innerText)) || null`
+
+// see waits for an enabled element whose text matches, on a page whose scripts have run.
 func (d dashboardTab) see(selector, pattern string) *rod.Element {
 	d.u.t.Helper()
-	element, err := d.page.Timeout(time.Minute).ElementR(selector+":not(:disabled)", pattern)
+	element, err := d.page.Timeout(time.Minute).ElementByJS(rod.Eval(findEnabled, selector, pattern))
 	if err != nil {
 		d.u.t.Fatalf("%s %q: %v\n%s", selector, pattern, err, d.page.MustEval(`() => document.body.innerText`))
 	}
