@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/matryer/is"
 
@@ -30,19 +31,31 @@ func startDisplay(t *testing.T) string {
 	return "DISPLAY=:" + strings.TrimSpace(number)
 }
 
-// awaitClipboard waits for the text, since xclip returns just before it owns the selection.
+// awaitClipboard waits for the text, since xclip does not say when it owns the selection.
 func (term *session) awaitClipboard(want string) {
-	for {
-		if text, _ := term.command("xclip", "-out", "-selection", "clipboard").Output(); string(text) == want {
+	term.t.Helper()
+	for began := time.Now(); ; {
+		text, _ := term.command("xclip", "-out", "-selection", "clipboard").Output()
+		if string(text) == want {
 			return
+		} else if time.Since(began) > time.Minute {
+			term.t.Fatalf("the clipboard holds %.200q, want %.200q", text, want)
 		}
 	}
 }
 
+// copy keeps xclip in the foreground, with -quiet. In the background it can fail unseen.
 func (term *session) copy(text string) {
-	xclip := term.command("xclip", "-in", "-selection", "clipboard")
-	xclip.Stdin = strings.NewReader(text)
-	term.NoErr(xclip.Run())
+	term.t.Helper()
+	xclip := term.command("xclip", "-in", "-quiet", "-selection", "clipboard")
+	var said strings.Builder
+	xclip.Stdin, xclip.Stderr = strings.NewReader(text), &said
+	term.NoErr(xclip.Start())
+	term.t.Cleanup(func() {
+		if err := xclip.Wait(); term.t.Failed() {
+			term.t.Logf("xclip ended with %v:\n%.500s", err, &said)
+		}
+	})
 	term.awaitClipboard(text)
 }
 
