@@ -27,10 +27,26 @@ var shared struct {
 	site    *chatgpttest.Server // the keeper's own, so that no test finds its tab
 	keeper  *chatgpt.Browser
 	err     error
+	origins sync.Map // of the sites so far
+}
+
+// newSite starts a site on a port that no earlier one had. The browser keeps storage and
+// tabs by origin, so a port that was used again would bring back another test's model.
+func newSite(options chatgpttest.Options) (*chatgpttest.Server, error) {
+	for {
+		server, err := chatgpttest.NewServer(options)
+		if err != nil {
+			return nil, err
+		}
+		if _, used := shared.origins.LoadOrStore(server.URL, true); !used {
+			return server, nil
+		}
+		_ = server.Close()
+	}
 }
 
 func keepBrowser(ctx context.Context, options chatgpt.Options) (err error) {
-	if shared.site, err = chatgpttest.NewServer(chatgpttest.Options{Respond: answering(fenced)}); err != nil {
+	if shared.site, err = newSite(chatgpttest.Options{Respond: answering(fenced)}); err != nil {
 		return err
 	}
 	options.URL = shared.site.URL
@@ -89,7 +105,7 @@ func newRig(t *testing.T, site chatgpttest.Options, adjust ...func(*chatgpt.Opti
 		site.Respond = answering(fenced)
 	}
 	var err error
-	r.site, err = chatgpttest.NewServer(site)
+	r.site, err = newSite(site)
 	r.NoErr(err)
 	t.Cleanup(func() { _ = r.site.Close() })
 	r.options = chatgpt.Options{

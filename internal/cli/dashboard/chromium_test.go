@@ -59,7 +59,8 @@ func (g *rig) open(path string) *tab {
 	g.NoErr(err)
 	g.t.Cleanup(func() {
 		defer page.Close()
-		if faults, err := page.Eval(`() => faults.join("\n")`); err != nil {
+		// A later test may get the same port, and with it this one's storage.
+		if faults, err := page.Eval(`() => (localStorage.clear(), faults.join("\n"))`); err != nil {
 			g.t.Error(err)
 		} else if faults.Value.Str() != "" {
 			g.t.Errorf("the page met faults:\n%s", faults.Value.Str())
